@@ -1,0 +1,37 @@
+project('orrery', 'cpp', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.0',
+        default_options: ['cpp_std=c++20', 'optimization=3', 'debug=false', 'warning_level=2', 'default_library=static'])
+
+cpp = meson.get_compiler('cpp')
+
+# Designated initialisers leave the other options at their defaults on purpose.
+add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', '-DEIGEN_MPL2_ONLY', language: 'cpp')
+# g++ 12 reports an overflow that cannot happen when it vectorises a loop in fmt 9.
+if cpp.get_id() == 'gcc'
+  add_project_arguments('-Wno-stringop-overflow', language: 'cpp')
+endif
+
+# A named level rather than -march=native, whose tuning costs g++ 12 a quarter of Eigen's speed.
+if host_machine.cpu_family() == 'x86_64'
+  isa = get_option('isa')
+  if isa == 'auto'
+    isa = 'x86-64'
+    foreach level, feature : {'x86-64-v2': '__SSE4_2__', 'x86-64-v3': '__AVX2__', 'x86-64-v4': '__AVX512VL__'}
+      if not meson.is_cross_build() and cpp.get_define(feature, args: '-march=native') != ''
+        isa = level
+      endif
+    endforeach
+  endif
+  add_project_arguments('-march=' + isa, '-mprefer-vector-width=512', language: 'cpp')
+  summary('Vector instructions', isa)
+endif
+
+eigen = dependency('eigen3', include_type: 'system')
+fmt = dependency('fmt')
+tbb = dependency('tbb')
+xsimd = dependency('xsimd', include_type: 'system')
+
+subdir('libcore')
+subdir('libphysics')
+subdir('libml')
+subdir('apps')
+subdir('tests')

@@ -1,0 +1,16 @@
+boost_test = dependency('boost', modules: ['unit_test_framework'], required: get_option('tests'))
+if not boost_test.found()
+  subdir_done()
+endif
+
+# Tests spend their time in the libraries, so they are compiled for a quick build.
+test_options = ['optimization=0']
+test_main = static_library('test-main', 'main.cpp', dependencies: boost_test, build_by_default: false,
+                           override_options: test_options)
+test_support = declare_dependency(link_with: test_main, include_directories: '.', dependencies: [boost_test, fmt])
+
+subdir('core')
+subdir('io')
+subdir('physics')
+subdir('ml')
+subdir('apps')
