@@ -1,0 +1,12 @@
+core_sources += files(
+  'decimal_marks.cpp',
+  'header.cpp',
+  'read_file.cpp',
+  'read_table.cpp',
+  'records.cpp',
+  'table.cpp',
+  'text.cpp',
+  'write_file.cpp',
+  'write_table.cpp',
+)
+core_private += cpp.find_library('csv', has_headers: 'csv.h')

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <csv.h>
+
+#include <orrery/core/shape.hpp>
+
+namespace orrery::io {
+
+// A position in a text whose lines end in LF, CRLF or CR. Copy it to look ahead.
+class Lines {
+ public:
+  explicit Lines(std::string_view text) : rest_(text) { measure(); }
+
+  bool done() const { return rest_.empty(); }
+  Index number() const { return number_; }
+  std::string_view current() const { return rest_.substr(0, length_); }
+  bool is_comment() const { return rest_.substr(indent(), 1) == "#"; }
+
+  void advance();
+  // Steps over a comment's # signs, so that the rest of its line can be read as a record.
+  void uncomment();
+
+ private:
+  void measure();
+  std::size_t indent() const;
+
+  std::string_view rest_;
+  std::size_t length_ = 0;
+  Index number_ = 1;
+};
+
+// The trimmed, unquoted cells of one row.
+class Record {
+ public:
+  Index size() const { return std::ssize(bounds_) - 1; }
+  std::string_view operator[](Index cell) const {
+    return {text_.data() + bounds_[cell], bounds_[cell + 1] - bounds_[cell]};
+  }
+  // The size without the empty cells at the end; zero for an empty row.
+  Index filled() const;
+
+  void clear();
+  void push_back(std::string_view cell);
+
+ private:
+  std::string text_;
+  std::vector<std::size_t> bounds_{0};
+};
+
+// Splits records with libcsv. The separator ' ' stands for any run of spaces and tabs.
+class RecordReader {
+ public:
+  explicit RecordReader(char separator);
+  RecordReader(const RecordReader&) = delete;
+  RecordReader& operator=(const RecordReader&) = delete;
+  ~RecordReader();
+
+  // Reads the record that starts on the current line, which takes more lines if a quoted cell does.
+  // Returns null for a malformed one, and `fault` then says why. The record lasts until the next call.
+  const Record* read(Lines& lines);
+  std::string_view fault() const { return fault_; }
+
+ private:
+  bool feed(std::string_view bytes);
+  const Record* give_up(std::string_view fault);
+
+  csv_parser parser_{};
+  char separator_;
+  Record record_;
+  bool ended_ = false;
+  std::string_view fault_;
+};
+
+}  // namespace orrery::io
