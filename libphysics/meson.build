@@ -1,0 +1,22 @@
+physics_sources = files(
+  'celestial/adaptive_steps.cpp',
+  'celestial/circumbinary.cpp',
+  'celestial/fixed_steps.cpp',
+  'celestial/stability_criteria.cpp',
+  'celestial/survival.cpp',
+)
+
+# Orbits are chaotic, so the source says where a multiply and an add fuse: left to the compiler, an orbit's fate
+# could depend on which unrolled copy of a loop it met.
+physics_arguments = ['-ffp-contract=off']
+# g++ 12 warns about its own AVX-512 header.
+if cpp.get_id() == 'gcc'
+  physics_arguments += ['-Wno-uninitialized', '-Wno-maybe-uninitialized']
+endif
+
+physics_include = include_directories('include')
+physics_library = library('orrery-physics', physics_sources, include_directories: physics_include,
+                          cpp_args: physics_arguments, dependencies: [orrery_core, fmt, tbb, xsimd], install: true)
+orrery_physics = declare_dependency(link_with: physics_library, include_directories: physics_include,
+                                    dependencies: orrery_core)
+meson.override_dependency('orrery-physics', orrery_physics)

@@ -1,0 +1,5 @@
+physics_tests = executable('physics-tests', files('orbit_test.cpp', 'stability_criteria_test.cpp', 'survival_test.cpp'),
+                           dependencies: [orrery_physics, test_support], build_by_default: false,
+                           override_options: test_options)
+test('physics', physics_tests, args: '--run_test=!published', workdir: meson.project_source_root(), timeout: 300)
+test('physics-published', physics_tests, args: '--run_test=published', workdir: meson.project_source_root(), timeout: 300)
