@@ -1,0 +1,22 @@
+app_common_library = static_library('orrery-app-common', files(
+    'common/command.cpp',
+    'common/figure.cpp',
+    'common/json.cpp',
+    'common/options.cpp',
+    'common/progress.cpp',
+    'common/report.cpp',
+    'common/run_folder.cpp',
+    'common/sweep.cpp',
+    'common/workspace.cpp',
+  ),
+  cpp_args: '-DORRERY_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [orrery_core, fmt, dependency('CLI11', include_type: 'system'), dependency('nlohmann_json')],
+  # None of it is hot, and CLI11 and nlohmann-json compile in half the time.
+  override_options: ['optimization=1'])
+app_common = declare_dependency(link_with: app_common_library, include_directories: '.',
+                                dependencies: [orrery_core, fmt])
+
+app_sources = files('main.cpp')
+subdir('circumbinary')
+
+orrery = executable('orrery', app_sources, dependencies: [app_common, orrery_physics], install: true)

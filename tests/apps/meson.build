@@ -1,0 +1,5 @@
+app_tests = executable('app-tests', files('common_test.cpp', 'program.cpp', 'simulate_test.cpp'),
+                       cpp_args: '-DORRERY_PROGRAM="@0@"'.format(orrery.full_path()),
+                       dependencies: [app_common, orrery_physics, test_support], build_by_default: false,
+                       override_options: test_options)
+test('apps', app_tests, depends: orrery, workdir: meson.project_source_root(), timeout: 300)

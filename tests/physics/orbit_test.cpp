@@ -1,4 +1,5 @@
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <vector>
 
@@ -70,20 +71,15 @@ BOOST_AUTO_TEST_CASE(adaptive_steps_keep_the_jacobi_constant) {
 }
 
 BOOST_AUTO_TEST_CASE(an_orbit_that_comes_close_changes_method_without_a_jolt) {
-  // These start outside the radius at which adaptive steps take over, and dip inside it within a few periods.
-  const Circumbinary system{.e = 0.4, .mu = 0.02, .a = 2.05};
-  const std::vector angles{0.5, 2.0, 3.5, 5.0};
-  const auto ends =
-      follow_orbits(system, angles, {.periods = 12, .steps = 32, .precision = Precision::float64});
-  const auto references = follow_orbits(
-      system, angles,
-      {.periods = 12, .steps = 1024, .precision = Precision::float64, .encounters = Encounters::ignore});
-  for (std::size_t index = 0; index < angles.size(); ++index) {
-    const auto end = ends[index].value_or(Planet<>{{NAN, NAN}});
-    const auto reference = references[index].value_or(Planet<>{});
-    BOOST_TEST(std::hypot(end.position[0] - reference.position[0], end.position[1] - reference.position[1]) <
-               1e-5);
-  }
+  // This starts just outside the radius at which adaptive steps take over, and soon dips inside it.
+  const auto end = [](int steps, Encounters encounters) {
+    const auto planet = follow_orbits(
+        {.e = 0.4, .mu = 0.02, .a = 2.05}, std::vector{2.0},
+        {.periods = 8, .steps = steps, .precision = Precision::float64, .encounters = encounters})[0];
+    return planet ? std::complex(planet->position[0], planet->position[1]) : NAN;
+  };
+  BOOST_TEST(end(32, Encounters::resolve) != end(32, Encounters::ignore));
+  BOOST_TEST(std::abs(end(32, Encounters::resolve) - end(1024, Encounters::ignore)) < 1e-6);
 }
 
 BOOST_AUTO_TEST_CASE(a_single_star_gives_a_kepler_orbit_at_any_distance) {

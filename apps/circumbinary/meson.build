@@ -1,0 +1,5 @@
+app_sources += files(
+  'simulate_command.cpp',
+  'simulation.cpp',
+  'systems.cpp',
+)

@@ -1,0 +1,125 @@
+#include "common/command.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <new>
+
+#include <fmt/core.h>
+
+#include <orrery/core/error.hpp>
+#include <orrery/core/threads.hpp>
+
+namespace orrery::app {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+bool has(const Arguments& arguments, std::string_view word) {
+  return std::ranges::find(arguments, word) != arguments.end();
+}
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+    throw Error("cannot write to standard output");
+}
+
+// Removes the next word of a command's name, which may follow the options that every command has.
+std::optional<std::string> take_word(Arguments& arguments) {
+  const Arguments take_a_value{"--seed", "--threads", "--device", "--config"};
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    if (argument->starts_with('-') || (argument != arguments.begin() && has(take_a_value, argument[-1])))
+      continue;
+    std::string word = *argument;
+    arguments.erase(argument);
+    return word;
+  }
+  return std::nullopt;
+}
+
+// The commands whose names start with `prefix`.
+std::string overview(std::span<const CommandEntry> commands, const std::string& prefix) {
+  std::string list;
+  std::string example;
+  for (const CommandEntry& command : commands) {
+    if (!command.name.starts_with(prefix)) continue;
+    list += fmt::format("  {:<25} {}\n", command.name, command.summary);
+    if (example.empty()) example = command.example;
+  }
+  return fmt::format(
+      "Orrery: machine learning for physics\nUsage: orrery COMMAND [OPTIONS]\n\nCommands:\n{}\n"
+      "Every command takes --help, --version, --seed N, --threads N, --device auto|cpu|cuda, --config FILE "
+      "and --json.\n\n"
+      "Example:\n  {}\n",
+      list, example);
+}
+
+void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
+  const std::unique_ptr<Command> command = entry.make();
+  Options options(entry.name, entry.summary, entry.example);
+  command->declare(options);
+
+  Context context;
+  std::optional<std::int64_t> thread_limit;
+  options.heading("Every command");
+  options.seed("--seed", context.seed, "Fixes every random choice");
+  options.count("--threads", thread_limit, {1, 65536}, "The most threads to use (default one per core)");
+  options.choice("--device", context.device, {"auto", "cpu", "cuda"}, "Where to compute");
+  options.flag("--json", json, "Print one JSON object and nothing else");
+  if (const auto help = options.parse(std::move(arguments))) return print(*help);
+
+  if (context.device == "cuda")
+    throw InputError("--device cuda: this Orrery has no CUDA back end; use --device cpu");
+  context.device = "cpu";
+  set_threads(static_cast<int>(thread_limit.value_or(0)));
+
+  const Outcome outcome = command->run(context);
+  if (json) return print(outcome.json.with({{"device", context.device}}).dump() + "\n");
+  print(outcome.text);
+  fmt::print(stderr, "Device: {}, {} thread{}\n", context.device, threads(), threads() == 1 ? "" : "s");
+}
+
+void dispatch(std::span<const CommandEntry> commands, Arguments arguments, bool& json) {
+  if (has(arguments, "--version"))
+    return print((json ? Json{{"version", version()}}.dump() : fmt::format("orrery {}", version())) + "\n");
+
+  std::string prefix;
+  while (const auto word = take_word(arguments)) {
+    const auto named = std::ranges::find(commands, prefix + *word, &CommandEntry::name);
+    if (named != commands.end()) return run_command(*named, std::move(arguments), json);
+    const std::string group = prefix + *word + " ";
+    if (std::ranges::none_of(commands,
+                             [&](const CommandEntry& entry) { return entry.name.starts_with(group); }))
+      throw InputError(
+          fmt::format("there is no command \"{}{}\"\n\n{}", prefix, *word, overview(commands, prefix)));
+    prefix = group;
+  }
+  if (!has(arguments, "--help") && !has(arguments, "-h"))
+    throw InputError("give a command\n\n" + overview(commands, prefix));
+  print(overview(commands, prefix));
+}
+
+}  // namespace
+
+const char* version() { return ORRERY_VERSION; }
+
+int run_program(std::span<const CommandEntry> commands, Arguments arguments) {
+  bool json = has(arguments, "--json");
+  const auto fail = [&](const char* message, int status) {
+    std::fprintf(stderr, "orrery: %s\n", message);
+    if (json) std::puts(Json{{"error", message}}.dump().c_str());
+    return status;
+  };
+  try {
+    dispatch(commands, std::move(arguments), json);
+    return 0;
+  } catch (const InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}
+
+}  // namespace orrery::app

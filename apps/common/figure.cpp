@@ -1,0 +1,77 @@
+#include "common/figure.hpp"
+
+#include <array>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <orrery/core/io/file.hpp>
+
+#include "common/progress.hpp"
+
+namespace orrery::app {
+namespace fs = std::filesystem;
+namespace {
+
+// Runs without a shell, and with standard output going to the file `output`.
+bool run_gnuplot(const fs::path& folder, std::string script, const fs::path& output) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
+                                   0666);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  std::string program = "gnuplot";
+  std::string without_user_settings = "--default-settings";
+  const std::array<char*, 4> arguments{program.data(), without_user_settings.data(), script.data(), nullptr};
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  int status = 0;
+  return error == 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+}  // namespace
+
+std::string gnuplot_text(std::string_view text) {
+  // Nothing is substituted between single quotes, and the terminal is set to take no markup.
+  std::string quoted = "'";
+  for (const char letter : text) {
+    if (letter == '\'') quoted += '\'';
+    quoted += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  }
+  return quoted + "'";
+}
+
+std::string draw(const Figure& figure, const fs::path& folder) {
+  const std::string table = figure.name + ".csv";
+  const std::string script = figure.name + ".gp";
+  const fs::path picture = folder / (figure.name + ".svg");
+  io::write_table(folder / table, figure.data);
+  io::write_file(folder / script,
+                 fmt::format(R"(# To draw this again: gnuplot {0}.gp > {0}.svg
+set encoding utf8
+set terminal svg size {1},{2} dynamic noenhanced font 'sans-serif,14' background '#ffffff'
+set datafile separator comma
+set datafile columnheaders
+set tics out nomirror scale 0.6
+set key Left reverse samplen 2
+data = {3}
+{4})",
+                             figure.name, figure.width, figure.height, gnuplot_text(table), figure.script));
+
+  const fs::path unfinished = picture.string() + ".partial";
+  if (!run_gnuplot(folder, script, unfinished)) {
+    fs::remove(unfinished);
+    fs::remove(picture);
+    note(fmt::format("gnuplot is missing or failed, so {} is not drawn; its data and script are saved",
+                     picture.string()));
+    return {};
+  }
+  fs::rename(unfinished, picture);
+  return io::read_file(picture);
+}
+
+}  // namespace orrery::app

@@ -1,0 +1,91 @@
+#include "common/report.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <orrery/core/io/file.hpp>
+
+#include "common/command.hpp"
+
+namespace orrery::app {
+namespace {
+
+constexpr std::string_view style = R"(
+body { font: 16px/1.5 sans-serif; color: #1a1a1a; background: #fff; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: right }
+th:first-child, td:first-child { text-align: left }
+figure { margin: 2rem 0 }
+svg { width: 100%; height: auto }
+figcaption, footer { color: #555; font-size: .9rem }
+)";
+
+std::string element(std::string_view tag, std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '<' || letter == '>' || letter == '&') {
+      escaped += fmt::format("&#{};", int{letter});
+    } else {
+      escaped += letter;
+    }
+  }
+  return fmt::format("<{0}>{1}</{0}>\n", tag, escaped);
+}
+
+}  // namespace
+
+std::string to_text(const Grid& grid) {
+  std::vector<std::size_t> widths(grid.front().size());
+  for (const auto& row : grid)
+    for (std::size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  std::string text;
+  for (const auto& row : grid) {
+    text += fmt::format("{:<{}}", row[0], widths[0]);
+    for (std::size_t column = 1; column < row.size(); ++column)
+      text += fmt::format("  {:>{}}", row[column], widths[column]);
+    text += '\n';
+  }
+  return text;
+}
+
+Report::Report(std::filesystem::path folder, std::string_view title)
+    : folder_(std::move(folder)),
+      html_(fmt::format(
+          "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width\">\n{}<style>{}</style>\n</head>\n<body>\n{}",
+          element("title", title), style, element("h1", title))) {}
+
+void Report::heading(std::string_view text) { html_ += element("h2", text); }
+
+void Report::paragraph(std::string_view text) { html_ += element("p", text); }
+
+void Report::table(const Grid& grid) {
+  html_ += "<table>\n";
+  for (const auto& row : grid) {
+    html_ += "<tr>";
+    for (const std::string& cell : row) html_ += element(&row == &grid.front() ? "th" : "td", cell);
+    html_ += "</tr>\n";
+  }
+  html_ += "</table>\n";
+}
+
+void Report::figure(const Figure& figure) {
+  const std::string svg = draw(figure, folder_);
+  const std::size_t start = svg.find("<svg");
+  const std::string picture =
+      start != std::string::npos
+          ? svg.substr(start)
+          : element("p", fmt::format("Not drawn. With gnuplot installed, run: gnuplot {0}.gp > {0}.svg",
+                                     figure.name));
+  html_ += fmt::format("<figure>\n{}{}</figure>\n", picture, element("figcaption", figure.caption));
+}
+
+void Report::write() const {
+  io::write_file(
+      folder_ / "report.html",
+      html_ + element("footer", fmt::format("Made by Orrery {}.", version())) + "</body>\n</html>\n");
+}
+
+}  // namespace orrery::app

@@ -1,0 +1,12 @@
+#include <vector>
+
+#include "circumbinary/commands.hpp"
+#include "common/command.hpp"
+
+int main(int count, char** arguments) {
+  using namespace orrery::app;
+  const std::vector<CommandEntry> commands{
+      circumbinary::simulate_command(),
+  };
+  return run_program(commands, {arguments + 1, arguments + count});
+}
