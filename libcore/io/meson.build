@@ -1,12 +1,15 @@
 core_sources += files(
   'decimal_marks.cpp',
   'header.cpp',
+  'npy.cpp',
   'read_file.cpp',
   'read_table.cpp',
   'records.cpp',
+  'safetensors.cpp',
+  'stored_array.cpp',
   'table.cpp',
   'text.cpp',
   'write_file.cpp',
   'write_table.cpp',
 )
-core_private += cpp.find_library('csv', has_headers: 'csv.h')
+core_private += [cpp.find_library('csv', has_headers: 'csv.h'), dependency('nlohmann_json')]
