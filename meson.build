@@ -5,9 +5,9 @@ cpp = meson.get_compiler('cpp')
 
 # Designated initialisers leave the other options at their defaults on purpose.
 add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', '-DEIGEN_MPL2_ONLY', language: 'cpp')
-# g++ 12 reports an overflow that cannot happen when it vectorises a loop in fmt 9.
+# g++ 12 reports faults that cannot happen in fmt 9, in std::variant and in its own AVX-512 intrinsics.
 if cpp.get_id() == 'gcc'
-  add_project_arguments('-Wno-stringop-overflow', language: 'cpp')
+  add_project_arguments('-Wno-stringop-overflow', '-Wno-maybe-uninitialized', language: 'cpp')
 endif
 
 # A named level rather than -march=native, whose tuning costs g++ 12 a quarter of Eigen's speed.

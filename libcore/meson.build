@@ -1,15 +1,73 @@
 core_sources = files(
+  'autodiff/check.cpp',
+  'autodiff/checked.cpp',
+  'autodiff/close.cpp',
+  'autodiff/custom_op.cpp',
+  'autodiff/rule.cpp',
+  'autodiff/tape.cpp',
+  'autodiff/transforms.cpp',
+  'cpu/copy.cpp',
+  'cpu/eager.cpp',
+  'cpu/executable.cpp',
+  'cpu/factorise.cpp',
+  'cpu/gemm.cpp',
+  'cpu/index_kernels.cpp',
+  'cpu/kernels.cpp',
+  'cpu/loops.cpp',
+  'cpu/map_kernel.cpp',
+  'cpu/matmul_kernel.cpp',
+  'cpu/reduce_kernel.cpp',
+  'cpu/routine_kernel.cpp',
   'cpu/threads.cpp',
+  'cpu/uniform_kernel.cpp',
+  'graph/compile.cpp',
+  'graph/emit.cpp',
+  'graph/fuse.cpp',
+  'graph/independent_rows.cpp',
+  'graph/memory.cpp',
+  'graph/passes.cpp',
+  'graph/plan.cpp',
+  'graph/primitive.cpp',
+  'graph/program.cpp',
+  'graph/rows.cpp',
+  'graph/schedule.cpp',
+  'graph/trace.cpp',
+  'ops/create.cpp',
+  'ops/elementwise.cpp',
+  'ops/index.cpp',
+  'ops/join.cpp',
+  'ops/linalg.cpp',
+  'ops/map.cpp',
+  'ops/matmul.cpp',
+  'ops/polygamma.cpp',
+  'ops/promotion.cpp',
+  'ops/reduce.cpp',
+  'ops/slopes.cpp',
+  'ops/statistics.cpp',
+  'ops/tree.cpp',
+  'ops/views.cpp',
+  'random/random.cpp',
   'tensor/dtype.cpp',
   'tensor/layout.cpp',
+  'tensor/print.cpp',
   'tensor/shape.cpp',
+  'tensor/storage.cpp',
   'tensor/tensor.cpp',
 )
 core_private = [eigen, fmt, tbb, xsimd, cpp.find_library('tbbmalloc')]
 subdir('io')
 
+# glibc 2.35 completed its vector maths library on x86-64. Elsewhere xsimd's functions serve.
+core_arguments = []
+libmvec = cpp.find_library('mvec', required: false)
+if host_machine.cpu_family() == 'x86_64' and libmvec.found() and cpp.has_function('_ZGVbN4v_erff', dependencies: libmvec)
+  core_private += libmvec
+  core_arguments += '-DORRERY_LIBMVEC'
+endif
+
+
 core_include = include_directories('include')
 core_library = library('orrery-core', core_sources, include_directories: core_include, dependencies: core_private,
-                       install: true)
+                       cpp_args: core_arguments, install: true)
 orrery_core = declare_dependency(link_with: core_library, include_directories: core_include)
 meson.override_dependency('orrery-core', orrery_core)

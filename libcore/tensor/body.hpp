@@ -11,7 +11,7 @@ namespace orrery {
 class Trace;
 struct Level;
 
-// Uninitialised memory that starts on a cache line.
+// Uninitialised memory. Unless it is tiny, it starts on a cache line.
 class Storage {
  public:
   explicit Storage(Index bytes);
@@ -23,7 +23,8 @@ class Storage {
   Index bytes() const { return bytes_; }
 
  private:
-  std::byte* data_;
+  alignas(16) std::array<std::byte, 64> tiny_;
+  std::byte* data_ = nullptr;
   Index bytes_;
 };
 
@@ -45,7 +46,27 @@ struct TensorBody {
   Tensor tangent;
 
   int id = 0;
+
+  // Of a stored tensor.
+  std::byte* first_element() const { return storage->data() + layout.offset * size_of(dtype); }
 };
+
+// Reading a value that is not known yet.
+class TracedValueError : public Error {
+ public:
+  using Error::Error;
+};
+
+// `x` as no derivative sees it.
+inline const Tensor& untracked(const Tensor& x) {
+  const Tensor* inner = &x;
+  while (inner->body().level) inner = &inner->body().primal;
+  return *inner;
+}
+
+// An axis counted from the end if negative, as a number in [0, rank). The error names `op`.
+int axis_of(std::string_view op, Index axis, int rank);
+void require_valid_shape(std::string_view op, const Shape& shape);
 
 inline Tensor make_tensor(TensorBody&& body) { return Tensor(std::make_shared<TensorBody>(std::move(body))); }
 

@@ -58,14 +58,20 @@ class Tensor {
   void copy_to(void* destination, Dtype dtype) const;
 
   // For the library's own use.
-  const TensorBody& body() const;
+  const TensorBody& body() const {
+    if (!body_) throw_undefined();
+    return *body_;
+  }
   bool is_shared_by(long handles) const { return body_.use_count() == handles; }
 
  private:
+  [[noreturn]] static void throw_undefined();
   void require_one_element() const;
 
   std::shared_ptr<const TensorBody> body_;
 };
+
+using Tensors = std::vector<Tensor>;
 
 // A new tensor and its elements in row-major order, which must all be written before the tensor is used.
 struct BlankTensor {
@@ -119,7 +125,7 @@ Tensor scalar(T value) {
   return tensor(&value, 1, {}, dtype_of<T>);
 }
 
-// Nested rows with aligned columns, then the dtype. The middle of a large tensor is left out.
+// Nested rows with aligned columns, then the dtype and shape. The middle of a large tensor is left out.
 std::string to_string(const Tensor& x);
 std::ostream& operator<<(std::ostream& stream, const Tensor& x);
 

@@ -1,0 +1,173 @@
+#include "cpu/executable.hpp"
+
+#include <chrono>
+
+#include <tbb/parallel_for.h>
+
+#include <orrery/core/threads.hpp>
+
+#include "cpu/flush_denormals.hpp"
+
+namespace orrery::cpu {
+namespace {
+
+// From this cost on, in nanoseconds, a stage is cut finer than the threads, and idle threads take the spare
+// tasks.
+constexpr double least_balanced_cost = 400'000;
+
+// Lends out this thread's scratch. A plan that runs inside a user's kernel finds none, and makes its own.
+class ScratchLoan {
+ public:
+  explicit ScratchLoan(Index bytes) : storage_(std::move(kept())) {
+    if (!storage_ || storage_->bytes() < bytes) storage_ = std::make_unique<Storage>(bytes);
+  }
+  ScratchLoan(const ScratchLoan&) = delete;
+  ScratchLoan& operator=(const ScratchLoan&) = delete;
+  ~ScratchLoan() { kept() = std::move(storage_); }
+
+  std::byte* data() const { return storage_->data(); }
+
+ private:
+  static std::unique_ptr<Storage>& kept() {
+    thread_local std::unique_ptr<Storage> storage;
+    return storage;
+  }
+
+  std::unique_ptr<Storage> storage_;
+};
+
+std::vector<Place> places_in(const Plan& plan) {
+  std::vector<Place> places;
+  for (NodeId id = 0; id < plan.graph.size(); ++id) {
+    const Node& node = plan.graph.nodes[id];
+    const Home& home = plan.homes[id];
+    Place& place = places.emplace_back(Place{.element_size = size_of(node.dtype)});
+    if (home.space == Space::external) {
+      place.slot = static_cast<int>(home.offset) + 1;
+    } else if (home.space != Space::registers) {
+      place.slot = home.space == Space::arena ? 0 : Place::scratch;
+      place.offset = home.offset;
+      place.row_size = home.space == Space::arena ? 0 : node.size() / node.rows;
+    }
+  }
+  return places;
+}
+
+Index count_parts(const Job& job, double stage_cost, int threads) {
+  if (job.parts > 0) return job.parts;
+  if (threads == 1 || stage_cost < least_threaded_cost) return 1;
+  const auto fair = static_cast<Index>(job.cost / stage_cost * threads + 0.75);
+  const Index blocks = job.rows / job.block_rows;
+  const Index spare = stage_cost < least_balanced_cost ? 1 : std::clamp<Index>(blocks / (2 * threads), 1, 8);
+  return std::clamp<Index>(fair * spare, 1, job.rows);
+}
+
+}  // namespace
+
+Executable::Workspace::Workspace(const Plan& plan)
+    : arena_(plan.arena_bytes), slots_(plan.externals.size() + 1) {
+  slots_[0] = arena_.data();
+}
+
+Executable::Executable(Plan plan, bool flush_denormals)
+    : plan_(std::move(plan)), flush_denormals_(flush_denormals) {
+  const std::vector<Place> places = places_in(plan_);
+  std::vector<const Node*> nodes;
+  for (const Stage& stage : plan_.stages) {
+    std::vector<std::size_t>& firsts = first_kernels_.emplace_back();
+    for (const Job& job : stage.jobs) {
+      firsts.push_back(kernels_.size());
+      for (const Step& step : job.steps) {
+        nodes.clear();
+        for (const NodeId id : step.nodes) nodes.push_back(&plan_.graph.nodes[id]);
+        kernels_.push_back(make_kernel({nodes, step.nodes, places}));
+      }
+    }
+  }
+}
+
+Executable::Workspace::Division Executable::divide(const Stage& stage, int threads) {
+  double total = 0;
+  for (const Job& job : stage.jobs) total += job.cost;
+  const double share_cost = threads == 1 || total < least_threaded_cost ? 2 * total + 1
+                            : total < least_balanced_cost               ? total / threads
+                                                                        : total / (16 * threads);
+  Workspace::Division division;
+  double done = 0;
+  Index last_share = -1;
+  for (int index = 0; index < std::ssize(stage.jobs); ++index) {
+    const Job& job = stage.jobs[index];
+    const Index parts = count_parts(job, total, threads);
+    for (Index part = 0; part < parts; ++part) {
+      const double cost = job.cost / static_cast<double>(parts);
+      const auto share = static_cast<Index>((done + cost / 2) / share_cost);
+      if (std::exchange(last_share, share) != share) division.shares.push_back(division.tasks.size());
+      division.tasks.push_back({index, part, job.rows * part / parts, job.rows * (part + 1) / parts});
+      done += cost;
+    }
+  }
+  division.shares.push_back(division.tasks.size());
+  return division;
+}
+
+void Executable::divide_for(Workspace& workspace, int threads) const {
+  if (std::exchange(workspace.threads_, threads) == threads) return;
+  workspace.divisions_.clear();
+  for (const Stage& stage : plan_.stages) workspace.divisions_.push_back(divide(stage, threads));
+}
+
+template <class Call>
+void Executable::run_share(const Workspace& workspace, std::size_t stage, std::size_t share,
+                           Call call) const {
+  const Workspace::Division& division = workspace.divisions_[stage];
+  const FlushDenormals flushing(flush_denormals_);
+  const ScratchLoan scratch(plan_.scratch_bytes);
+  for (std::size_t i = division.shares[share]; i < division.shares[share + 1]; ++i) {
+    const Workspace::Task& task = division.tasks[i];
+    const Job& job = plan_.stages[stage].jobs[task.job];
+    const std::size_t first_kernel = first_kernels_[stage][task.job];
+    for (Index begin = task.begin; begin < task.end; begin += job.block_rows) {
+      const Block block{workspace.slots_.data(),
+                        scratch.data(),
+                        begin,
+                        std::min(task.end, begin + job.block_rows),
+                        task.part,
+                        begin > task.begin};
+      for (std::size_t step = 0; step < job.steps.size(); ++step) call(first_kernel + step, block);
+    }
+  }
+}
+
+void Executable::run(Workspace& workspace) const {
+  const int thread_count = threads();
+  divide_for(workspace, thread_count);
+  const auto call = [&](std::size_t kernel, const Block& block) { kernels_[kernel](block); };
+  for (std::size_t stage = 0; stage < plan_.stages.size(); ++stage) {
+    const std::size_t shares = workspace.divisions_[stage].shares.size() - 1;
+    const auto run_one = [&](std::size_t share) { run_share(workspace, stage, share, call); };
+    if (shares == 1) {
+      run_one(0);
+    } else if (std::cmp_less_equal(shares, thread_count)) {
+      // The same thread gets the same share in every replay, and finds its data in its own cache.
+      tbb::parallel_for(std::size_t{0}, shares, run_one, tbb::static_partitioner());
+    } else {
+      tbb::parallel_for(std::size_t{0}, shares, run_one, tbb::simple_partitioner());
+    }
+  }
+}
+
+std::vector<double> Executable::profile(Workspace& workspace) const {
+  using Clock = std::chrono::steady_clock;
+  divide_for(workspace, 1);
+  std::vector<double> microseconds(kernels_.size());
+  for (std::size_t stage = 0; stage < plan_.stages.size(); ++stage) {
+    run_share(workspace, stage, 0, [&](std::size_t kernel, const Block& block) {
+      const Clock::time_point start = Clock::now();
+      kernels_[kernel](block);
+      microseconds[kernel] += std::chrono::duration<double, std::micro>(Clock::now() - start).count();
+    });
+  }
+  return microseconds;
+}
+
+}  // namespace orrery::cpu

@@ -1,0 +1,135 @@
+// Kernels that move elements about: concatenate, gather and scatter-add.
+
+#include <fmt/core.h>
+
+#include "cpu/copy.hpp"
+#include "cpu/functors.hpp"
+
+namespace orrery::cpu {
+namespace {
+
+// An operand of two or three axes.
+struct Source {
+  Place place;
+  Layout view;
+
+  template <class T>
+  const T* at(const Block& block, Index outer, Index middle) const {
+    return block.at<T>(place, view.offset + outer * view.strides[0] + middle * view.strides[1]);
+  }
+};
+
+[[noreturn]] void throw_out_of_range(Index index, Index length) {
+  throw Error(fmt::format("index {} is out of range for an axis of size {}", index, length));
+}
+
+Index checked(Index index, Index length) {
+  if (index < -length || index >= length) throw_out_of_range(index, length);
+  return index < 0 ? index + length : index;
+}
+
+}  // namespace
+
+BlockKernel concatenate_kernel(const KernelSpec& spec) {
+  const Node& node = spec.node();
+  std::vector<Source> pieces;
+  pieces.reserve(node.operands.size());
+  for (std::size_t i = 0; i < node.operands.size(); ++i) pieces.push_back({spec.place(i), spec.layout(i)});
+  const Index width = node.size() / spec.layout(0).shape[0];
+  return [pieces = std::move(pieces), width, result = spec.result(),
+          per_row = node.size() / node.rows](const Block& block) {
+    // The block is either whole rows of [outer, width] or a part of the only one.
+    const Index outer = block.first(per_row) / width;
+    const Index rows = std::max<Index>(1, block.count(per_row) / width);
+    const Index left = block.first(per_row) % width;
+    const Index right = left + std::min(width, block.count(per_row));
+    Index start = 0;
+    for (const Source& piece : pieces) {
+      const Index from = std::max(left, start);
+      const Index to = std::min(right, start + piece.view.shape[1]);
+      if (from < to) {
+        copy_matrix({block.address(result, outer * width + from), width,
+                     piece.at<std::byte>(block, outer, from - start), piece.view.strides[0],
+                     piece.view.strides[1], rows, to - from},
+                    result.element_size);
+      }
+      start += piece.view.shape[1];
+    }
+  };
+}
+
+BlockKernel gather_kernel(const KernelSpec& spec) {
+  const Source source{spec.place(0), spec.layout(0)};
+  const Source indices{spec.place(1), spec.layout(1)};
+  const Shape& shape = indices.view.shape;
+  return dispatch(spec.node().dtype, [&]<class T>(T) -> BlockKernel {
+    return [=, result = spec.result(), per_row = shape[0] * shape[1] / spec.node().rows](const Block& block) {
+      const Index length = source.view.shape[1];
+      const Index inner = shape[2];
+      const Shape strides = source.view.strides;
+      const Shape index_strides = indices.view.strides;
+      const Index end = block.first(per_row) + block.count(per_row);
+      for (Index at = block.first(per_row); at < end;) {
+        const Index count = std::min(end - at, shape[1] - at % shape[1]);
+        const T* const from = source.at<T>(block, at / shape[1], 0);
+        const auto* const index = indices.at<Index>(block, at / shape[1], at % shape[1]);
+        T* const to = block.at<T>(result, at * inner);
+        if (inner == 1) {
+          for (Index j = 0; j < count; ++j)
+            to[j] = from[checked(index[j * index_strides[1]], length) * strides[1]];
+        } else if (index_strides[2] == 0 && strides[2] == 1) {
+          for (Index j = 0; j < count; ++j) {
+            std::copy_n(from + checked(index[j * index_strides[1]], length) * strides[1], inner,
+                        to + j * inner);
+          }
+        } else {
+          for (Index j = 0; j < count; ++j) {
+            for (Index i = 0; i < inner; ++i) {
+              const Index picked = checked(index[j * index_strides[1] + i * index_strides[2]], length);
+              to[j * inner + i] = from[picked * strides[1] + i * strides[2]];
+            }
+          }
+        }
+        at += count;
+      }
+    };
+  });
+}
+
+BlockKernel scatter_add_kernel(const KernelSpec& spec) {
+  const Source source{spec.place(0), spec.layout(0)};
+  const Source indices{spec.place(1), spec.layout(1)};
+  const Shape& shape = indices.view.shape;
+  const Index length = std::get<ScatterAdd>(spec.node().primitive).length;
+  return dispatch(spec.node().dtype, [&]<class T>(T) -> BlockKernel {
+    return [=, result = spec.result(), per_row = shape[0] / spec.node().rows](const Block& block) {
+      const Index inner = shape[2];
+      const Shape strides = source.view.strides;
+      const Shape index_strides = indices.view.strides;
+      const auto add = [](T& total, T value) {
+        if constexpr (!std::same_as<T, bool>) total = functor<MapOp::add>(total, value);
+      };
+      for (Index outer = block.first(per_row); outer < block.end * per_row; ++outer) {
+        T* const to = block.at<T>(result, outer * length * inner);
+        const T* const from = source.at<T>(block, outer, 0);
+        const auto* const index = indices.at<Index>(block, outer, 0);
+        std::fill_n(to, length * inner, T{});
+        for (Index j = 0; j < shape[1]; ++j) {
+          if (inner == 1) {
+            add(to[checked(index[j * index_strides[1]], length)], from[j * strides[1]]);
+          } else if (index_strides[2] == 0) {
+            T* const row = to + checked(index[j * index_strides[1]], length) * inner;
+            for (Index i = 0; i < inner; ++i) add(row[i], from[j * strides[1] + i * strides[2]]);
+          } else {
+            for (Index i = 0; i < inner; ++i) {
+              const Index picked = checked(index[j * index_strides[1] + i * index_strides[2]], length);
+              add(to[picked * inner + i], from[j * strides[1] + i * strides[2]]);
+            }
+          }
+        }
+      }
+    };
+  });
+}
+
+}  // namespace orrery::cpu

@@ -1,0 +1,43 @@
+#include "cpu/block.hpp"
+#include "graph/overloaded.hpp"
+
+namespace orrery::cpu {
+
+BlockKernel opaque_kernel(const KernelSpec& spec) {
+  const Node& node = spec.node();
+  std::vector<Place> places;
+  places.reserve(node.operands.size());
+  for (std::size_t i = 0; i < node.operands.size(); ++i) places.push_back(spec.place(i));
+  return [node, places = std::move(places), result = spec.result()](const Block& block) {
+    const auto share = [&](const Place& place, const Layout& view, Dtype dtype) -> HostArray {
+      const Index first = block.first(view.shape.elements() / node.rows);
+      const Shape shape = node.rows > 1 ? view.shape.with(0, block.count(1)) : view.shape;
+      return {block.address(place, view.offset + first), shape, dtype};
+    };
+    std::vector<HostArray> inputs;
+    inputs.reserve(places.size());
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      inputs.push_back(share(places[i], node.operands[i].layout, node.operands[i].dtype));
+    }
+    std::get<Opaque>(node.primitive)
+        .kernel->run(inputs, share(result, Layout::dense(node.shape), node.dtype));
+  };
+}
+
+BlockKernel make_kernel(const KernelSpec& spec) {
+  const auto builder = std::visit(Overloaded{
+                                      [](const Map&) { return map_kernel; },
+                                      [](const Reduce&) { return reduce_kernel; },
+                                      [](const Matmul&) { return matmul_kernel; },
+                                      [](const Uniform&) { return uniform_kernel; },
+                                      [](const Concatenate&) { return concatenate_kernel; },
+                                      [](const Gather&) { return gather_kernel; },
+                                      [](const ScatterAdd&) { return scatter_add_kernel; },
+                                      [](const Routine&) { return routine_kernel; },
+                                      [](const auto&) { return opaque_kernel; },
+                                  },
+                                  spec.node().primitive);
+  return builder(spec);
+}
+
+}  // namespace orrery::cpu

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <cmath>
+
+#include "cpu/block.hpp"
+#include "cpu/factorise.hpp"
+#include "cpu/functors.hpp"
+
+namespace orrery::cpu {
+namespace {
+
+// Reals add up in float64, so that a long float32 sum keeps growing.
+template <class T>
+void cumsum(const T* x, T* result, Index rows, Index columns) {
+  using Total = std::conditional_t<std::floating_point<T>, double, T>;
+  if (columns == 1) {
+    Total total = 0;
+    for (Index i = 0; i < rows; ++i)
+      result[i] = static_cast<T>(total = functor<MapOp::add>(total, Total{x[i]}));
+    return;
+  }
+  constexpr Index strip = 512;
+  std::array<Total, strip> totals;
+  for (Index first = 0; first < columns; first += strip) {
+    const Index width = std::min(strip, columns - first);
+    std::fill_n(totals.begin(), width, 0);
+    for (Index at = first; at < rows * columns; at += columns) {
+      for (Index j = 0; j < width; ++j) {
+        result[at + j] = static_cast<T>(totals[j] = functor<MapOp::add>(totals[j], Total{x[at + j]}));
+      }
+    }
+  }
+}
+
+// Bisection without branches, which random queries would mispredict half the time.
+template <class T>
+Index search(const T* sorted, Index length, T value, bool right) {
+  const auto before = [](T a, T b) { return (a < b) | (std::isnan(b) & !std::isnan(a)); };
+  const auto goes_after = [&](T edge) { return right ? !before(value, edge) : before(edge, value); };
+  Index low = 0;
+  for (; length > 1; length -= length / 2) low += goes_after(sorted[low + length / 2 - 1]) * (length / 2);
+  return low + goes_after(sorted[low]);
+}
+
+template <class T>
+void run_item(Routine routine, const T* a, const T* b, std::byte* result, const Shape& a_shape,
+              Index b_columns) {
+  if (routine == Routine::cumsum) return cumsum(a, reinterpret_cast<T*>(result), a_shape[1], a_shape[2]);
+  if (routine == Routine::search_left || routine == Routine::search_right) {
+    for (Index j = 0; j < b_columns; ++j) {
+      reinterpret_cast<Index*>(result)[j] = search(a, a_shape[2], b[j], routine == Routine::search_right);
+    }
+  } else if constexpr (std::floating_point<T>) {
+    factorise(routine, a, b, reinterpret_cast<T*>(result), a_shape[1], b_columns);
+  }
+}
+
+template <class T>
+BlockKernel make_routine(const KernelSpec& spec) {
+  const Node& node = spec.node();
+  const std::size_t last = node.operands.size() - 1;
+  const Index items = spec.layout(0).shape[0];
+  return [routine = std::get<Routine>(node.primitive), a = spec.place(0), a_view = spec.layout(0),
+          b = spec.place(last), b_view = spec.layout(last), result = spec.result(),
+          item_size = node.size() / items, per_row = items / node.rows](const Block& block) {
+    for (Index item = block.first(per_row); item < block.end * per_row; ++item) {
+      run_item(routine, block.at<T>(a, a_view.offset + item * a_view.strides[0]),
+               block.at<T>(b, b_view.offset + item * b_view.strides[0]),
+               block.address(result, item * item_size), a_view.shape, b_view.shape[2]);
+    }
+  };
+}
+
+}  // namespace
+
+BlockKernel routine_kernel(const KernelSpec& spec) {
+  const Dtype dtype = spec.node().operands[0].dtype;
+  if (dtype == int64) return make_routine<std::int64_t>(spec);
+  return dispatch_real(dtype, [&]<class T>(T) { return make_routine<T>(spec); });
+}
+
+}  // namespace orrery::cpu

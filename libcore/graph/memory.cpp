@@ -1,0 +1,135 @@
+// Decides where each result lives, so that a replay allocates nothing.
+
+#include <map>
+
+#include "graph/plan.hpp"
+#include "graph/rows.hpp"
+
+namespace orrery {
+namespace {
+
+// A buffer that is needed from time `first` to time `last`, both included.
+struct Request {
+  NodeId node;
+  Index bytes;
+  int first;
+  int last;
+};
+
+// Gives each request an offset and returns the total size. Requests come in order of `first`. A block is
+// reused by the next request that fills at least half of it, most recently freed first, since that one is
+// still in the cache.
+Index pack(const std::vector<Request>& requests, Space space, std::vector<Home>& homes) {
+  constexpr Index cache_line = 64;
+  struct Extent {
+    Index offset;
+    Index bytes;
+  };
+  std::multimap<int, Extent> busy_until;
+  std::multimap<Index, Index> free_by_size;
+  Index total = 0;
+  for (const Request& request : requests) {
+    while (!busy_until.empty() && busy_until.begin()->first < request.first) {
+      const Extent freed = busy_until.extract(busy_until.begin()).mapped();
+      free_by_size.emplace_hint(free_by_size.lower_bound(freed.bytes), freed.bytes, freed.offset);
+    }
+    Extent extent{total, (request.bytes + cache_line - 1) / cache_line * cache_line};
+    const auto fit = free_by_size.lower_bound(extent.bytes);
+    if (fit != free_by_size.end() && fit->first <= 2 * extent.bytes) {
+      extent = {fit->second, fit->first};
+      free_by_size.erase(fit);
+    } else {
+      total += extent.bytes;
+    }
+    busy_until.emplace(request.last, extent);
+    homes[request.node] = {space, extent.offset};
+  }
+  return total;
+}
+
+void assign_externals(Plan& plan) {
+  const auto add = [&](NodeId id) {
+    if (plan.homes[id].space == Space::external) return;
+    plan.homes[id] = {Space::external, std::ssize(plan.externals)};
+    plan.externals.push_back(id);
+  };
+  for (NodeId id = 0; id < plan.graph.size(); ++id) {
+    if (plan.graph.nodes[id].is_given()) add(id);
+  }
+  for (const Operand& output : plan.graph.outputs) add(output.node);
+}
+
+}  // namespace
+
+void assign_memory(Plan& plan) {
+  const Graph& graph = plan.graph;
+  plan.homes.resize(graph.nodes.size());
+  assign_externals(plan);
+
+  const std::vector<Position> positions = positions_in(graph, plan.stages);
+  std::vector<Position> last_read = positions;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const Operand& operand : graph.nodes[id].operands) {
+      last_read[operand.node] = std::max(last_read[operand.node], positions[id]);
+    }
+  }
+
+  std::vector<Request> arena;
+  for (const Stage& stage : plan.stages) {
+    for (const Job& job : stage.jobs) {
+      std::vector<Request> scratch;
+      for (const Step& step : job.steps) {
+        for (const NodeId id : step.nodes) {
+          const Position made = positions[id];
+          const Position last = last_read[id];
+          const Index bytes = graph.nodes[id].bytes();
+          if (plan.homes[id].space == Space::external || last == made) continue;
+          if (last.stage == made.stage) {
+            scratch.push_back({id, bytes / job.rows * job.block_rows, made.step, last.step});
+          } else {
+            arena.push_back({id, bytes, made.stage, last.stage});
+          }
+        }
+      }
+      plan.scratch_bytes = std::max(plan.scratch_bytes, pack(scratch, Space::scratch, plan.homes));
+    }
+  }
+  plan.arena_bytes = pack(arena, Space::arena, plan.homes);
+}
+
+std::vector<bool> may_overwrite(const Plan& plan, std::span<const std::pair<NodeId, NodeId>> pairs) {
+  const Graph& graph = plan.graph;
+  const std::vector<Position> positions = positions_in(graph, plan.stages);
+  const std::vector<std::vector<NodeId>> readers = readers_in(graph);
+  std::vector<bool> is_output(graph.nodes.size());
+  for (const Operand& output : graph.outputs) is_output[output.node] = true;
+
+  // Each element of the input must be read for the last time before it is written.
+  const auto is_done_in_time = [&](NodeId reader, NodeId input, NodeId output) {
+    const Position read = positions[reader];
+    const Position write = positions[output];
+    if (!read.shares_job_with(write)) return read.stage < write.stage;
+    if (read.step > write.step) return false;
+    const Node& node = graph.nodes[reader];
+    const NodeId kernel = plan.stages[write.stage].jobs[write.job].steps[write.step].nodes[0];
+    const bool same_kernel = read.step == write.step;
+    if (same_kernel && (reader > output || !graph.nodes[kernel].is<Map>())) return false;
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      if (node.operands[i].node != input) continue;
+      const bool safe = same_kernel ? node.operands[i].layout.covers(graph.nodes[input].size())
+                                    : rows_line_up(graph, node, i);
+      if (!safe) return false;
+    }
+    return true;
+  };
+
+  std::vector<bool> allowed;
+  for (const auto& [input, output] : pairs) {
+    allowed.push_back(!is_output[input] && std::ranges::all_of(readers[input], [&](NodeId reader) {
+      return is_done_in_time(reader, input, output);
+    }));
+  }
+  return allowed;
+}
+
+}  // namespace orrery

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "cpu/executable.hpp"
+
+namespace orrery {
+
+// A plan as a function of tensors.
+class Program {
+ public:
+  // `replaced[o]` is the input that output o takes the place of, or -1.
+  Program(Graph graph, const std::vector<int>& replaced, bool flush_denormals);
+
+  // An input that an output replaces gives up its buffer if there are only two handles to it: the one in
+  // `inputs` and the caller's, which the caller must then overwrite with the output.
+  void run(std::span<Tensor> inputs, Tensors& outputs) const;
+
+  // The plan, with the time of each kernel on these inputs.
+  std::string describe(std::span<Tensor> inputs) const;
+
+ private:
+  struct Reuse {
+    int input = -1;
+    bool in_place = false;
+  };
+  struct Memory {
+    cpu::Executable::Workspace workspace;
+    // By external: the buffers of this replay, and those that earlier inputs gave up.
+    Tensors buffers;
+    Tensors spares;
+  };
+
+  std::unique_ptr<Memory> take_memory() const;
+  void bind(Memory& memory, std::span<Tensor> inputs, bool may_reuse) const;
+
+  cpu::Executable executable_;
+  std::vector<Reuse> reuse_;
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<Memory> idle_;
+};
+
+// The outputs of a graph with no inputs.
+Tensors run_once(Graph graph);
+
+// Large stored tensors are worth a plan even for one use, since each pass over them goes out to memory.
+bool is_worth_fusing(std::span<const Tensor> inputs);
+
+// `function(inputs)`, as one plan if that is worth it. Undefined tensors pass through in both directions.
+Tensors fused(const std::function<Tensors(const Tensors&)>& function, const Tensors& inputs);
+
+}  // namespace orrery

@@ -1,0 +1,33 @@
+#include <fmt/core.h>
+#include <tbb/scalable_allocator.h>
+
+#include "tensor/body.hpp"
+
+namespace orrery {
+namespace {
+
+// TBB's allocator keeps large blocks for reuse, where glibc's would fault their pages in afresh for every
+// result. AddressSanitizer sees only the standard one.
+#ifdef __SANITIZE_ADDRESS__
+void* allocate(std::size_t bytes) { return ::operator new(bytes, std::align_val_t{64}, std::nothrow); }
+void release(void* data) { ::operator delete(data, std::align_val_t{64}); }
+#else
+void* allocate(std::size_t bytes) { return scalable_aligned_malloc(bytes, 64); }
+void release(void* data) { scalable_aligned_free(data); }
+#endif
+
+}  // namespace
+
+Storage::Storage(Index bytes) : bytes_(bytes) {
+  data_ = tiny_.data();
+  if (bytes <= std::ssize(tiny_)) return;
+  data_ = static_cast<std::byte*>(allocate(bytes));
+  if (data_ == nullptr)
+    throw Error(fmt::format("out of memory: could not allocate {} bytes for a tensor", bytes));
+}
+
+Storage::~Storage() {
+  if (data_ != tiny_.data()) release(data_);
+}
+
+}  // namespace orrery
