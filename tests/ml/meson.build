@@ -1,0 +1,6 @@
+foreach name : ['fit', 'nn']
+  test('ml/' + name,
+       executable(name + '-test', name + '_test.cpp', dependencies: [orrery_ml, test_support],
+                  build_by_default: false, override_options: test_options),
+       timeout: 300)
+endforeach

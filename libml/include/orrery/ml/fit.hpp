@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+
+#include <orrery/core/tree.hpp>
+#include <orrery/ml/dataset.hpp>
+#include <orrery/ml/optimisers.hpp>
+
+namespace orrery {
+
+// One loss for each finished epoch. The training loss is the mean over the epoch's batches, dropout and all.
+struct History {
+  std::vector<double> train_loss;
+  std::vector<double> validation_loss;
+  // Counted from 0: the epoch with the lowest validation loss, or -1.
+  Index best_epoch = -1;
+  Index steps = 0;
+  // False if `on_progress` stopped the run.
+  bool finished = false;
+};
+
+struct FitProgress {
+  Index step;
+  Index steps;
+  // The mean training loss of the current epoch so far.
+  double loss;
+  bool ends_epoch;
+  const History& history;
+};
+
+struct FitOptions {
+  Index epochs = 100;
+  Index batch = 128;
+  // For the order of the rows and for `Batch::key`.
+  std::uint64_t seed = 0;
+
+  // If it has rows, the model ends with the weights of its best epoch, unless `keep_best` is off.
+  Dataset validation;
+  bool keep_best = true;
+  // Stop after this many epochs without a new best; 0 never does.
+  Index patience = 0;
+
+  // Limits on the gradient's joint norm and on each of its elements; 0 sets none.
+  double clip_norm = 0;
+  double clip_value = 0;
+
+  // A .safetensors file, written at the start, at intervals and at the end. If it exists the run continues
+  // from it, bit for bit; if it is from another run, `fit` throws and leaves it alone.
+  std::string checkpoint;
+  double checkpoint_seconds = 10;
+
+  // Called several times a second and after each epoch. Returning false saves the checkpoint and stops.
+  std::function<bool(const FitProgress&)> on_progress;
+};
+
+// For `on_progress`: a line on standard error for each epoch.
+bool print_progress(const FitProgress& progress);
+
+// The loss or the weights stopped being finite. The model is left as it was given, and the checkpoint as it
+// last was.
+class TrainingDiverged : public Error {
+ public:
+  using Error::Error;
+};
+
+using FlatLoss = std::function<Tensor(const Tensors& weights, const Batch& batch)>;
+History fit_tensors(Tensors& weights, const FlatLoss& loss, const Dataset& data, const Optimiser& optimiser,
+                    const FitOptions& options);
+
+// Trains every real tensor of `model`, which may be any tree, to lower `loss(model, batch)`: a mean over the
+// batch's rows. Choosing the rows, the loss, its gradient and the update are compiled together as one step.
+template <class Model, class Loss>
+History fit(Model& model, Loss loss, const Dataset& data, const Optimiser& optimiser,
+            const FitOptions& options = {}) {
+  Tensors weights = tensors_of(model);
+  const auto flat_loss = [&](const Tensors& tensors, const Batch& batch) -> Tensor {
+    return loss(with_tensors(model, tensors), batch);
+  };
+  History history = fit_tensors(weights, flat_loss, data, optimiser, options);
+  model = with_tensors(model, weights);
+  return history;
+}
+
+// The number of real elements in a model.
+template <class Model>
+Index count_parameters(const Model& model) {
+  Index count = 0;
+  for_each_tensor(model, [&](const Tensor& x) { count += is_floating(x.dtype()) ? x.size() : 0; });
+  return count;
+}
+
+}  // namespace orrery

@@ -1,0 +1,207 @@
+#include <chrono>
+#include <cmath>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include <orrery/core.hpp>
+
+#include "optim/require.hpp"
+#include "train/checkpoint.hpp"
+
+namespace orrery {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+class Run {
+ public:
+  Run(const Tensors& weights, const FlatLoss& loss, const Dataset& data, const Optimiser& optimiser,
+      const FitOptions& options)
+      : loss_(loss),
+        data_(data),
+        optimiser_(optimiser),
+        options_(options),
+        batch_(std::min(options.batch, data.rows())),
+        steps_per_epoch_((data.rows() + batch_ - 1) / batch_),
+        steps_(steps_per_epoch_ * options.epochs),
+        state_{{weights, optimiser.start(weights), zeros({})}} {}
+
+  History train(Tensors& weights) {
+    if (!options_.checkpoint.empty()) open_checkpoint();
+    History& history = state_.history;
+    const auto step =
+        compile([this](StepState& state, const Tensor& order, Index rows) { take_step(state, order, rows); });
+    Tensor order;
+    bool wanted = true;
+    while (wanted && !is_done()) {
+      const Index position = history.steps % steps_per_epoch_;
+      if (position == 0 || !order.defined()) {
+        order = random::permutation(key_.fold("order").fold(history.steps / steps_per_epoch_), data_.rows());
+      }
+      const Index rows = std::min(batch_, data_.rows() - position * batch_);
+      step(state_.current, order, rows);
+      ++history.steps;
+      wanted = after_step(position * batch_ + rows);
+    }
+    history.finished = is_done();
+    require_finite_weights();
+    if (!options_.checkpoint.empty()) save();
+    weights = state_.best_weights.empty() ? state_.current.weights : state_.best_weights;
+    return history;
+  }
+
+ private:
+  void take_step(StepState& state, const Tensor& order, Index rows) const {
+    const Tensor& step = state.optimiser.step;
+    const Tensor chosen = take(order, mod(step, steps_per_epoch_) * batch_ + arange(rows));
+    const Batch batch{data_.take(chosen), key_.fold("noise").fold(step)};
+    auto [value, gradients] = value_and_grad(loss_)(state.weights, batch);
+    if (options_.clip_value > 0) gradients = clip_by_value(gradients, options_.clip_value);
+    if (options_.clip_norm > 0) gradients = clip_by_norm(gradients, options_.clip_norm);
+    optimiser_.update(state.weights, gradients, state.optimiser, steps_);
+    state.loss_sum += astype(reshape(value, {}), float64) * rows;
+  }
+
+  bool is_done() const {
+    const History& history = state_.history;
+    const Index since_best = std::ssize(history.validation_loss) - 1 - history.best_epoch;
+    return history.steps >= steps_ || (options_.patience > 0 && since_best >= options_.patience);
+  }
+
+  // False if the caller wants to stop.
+  bool after_step(Index rows_seen) {
+    constexpr double seconds_between_reports = 0.1;
+    const double loss = state_.current.loss_sum.item() / static_cast<double>(rows_seen);
+    if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
+    const bool ends_epoch = rows_seen == data_.rows();
+    if (ends_epoch) end_epoch(loss);
+    if (!options_.checkpoint.empty() && seconds_since(last_save_) >= options_.checkpoint_seconds) {
+      require_finite_weights();
+      save();
+    }
+    if (!options_.on_progress || (!ends_epoch && seconds_since(last_report_) < seconds_between_reports))
+      return true;
+    last_report_ = Clock::now();
+    return options_.on_progress({state_.history.steps, steps_, loss, ends_epoch, state_.history});
+  }
+
+  void end_epoch(double train_loss) {
+    History& history = state_.history;
+    history.train_loss.push_back(train_loss);
+    state_.current.loss_sum = zeros({});
+    if (options_.validation.rows() == 0) return;
+    const double loss = mean_loss(options_.validation);
+    if (!std::isfinite(loss)) diverge(fmt::format("the validation loss is {}", loss));
+    if (history.best_epoch < 0 || loss < history.validation_loss[history.best_epoch]) {
+      history.best_epoch = std::ssize(history.validation_loss);
+      if (options_.keep_best) state_.best_weights = state_.current.weights;
+    }
+    history.validation_loss.push_back(loss);
+  }
+
+  // With no gradient to keep, several batches fit in the memory of one.
+  double mean_loss(const Dataset& data) const {
+    const Index chunk = 8 * batch_;
+    double total = 0;
+    for (Index start = 0; start < data.rows(); start += chunk) {
+      const Batch batch{data.slice(start, start + chunk)};
+      total += evaluate_(state_.current.weights, batch).item() * static_cast<double>(batch.rows());
+    }
+    return total / static_cast<double>(data.rows());
+  }
+
+  // A step's loss is from before its update, so the last update could have gone wrong unseen.
+  void require_finite_weights() const {
+    for_each_tensor(state_.current, [&](const Tensor& x) {
+      if (!all(isfinite(x)).item<bool>()) diverge("the weights or their moments are not finite");
+    });
+  }
+
+  [[noreturn]] void diverge(std::string_view what) const {
+    const Index step = state_.history.steps;
+    throw TrainingDiverged(
+        fmt::format("training stopped at step {} of {}, in epoch {}: {}. Check the data for NaN, or lower "
+                    "the learning rate; "
+                    "FiniteCheck names the op at fault{}",
+                    step, steps_, (step + steps_per_epoch_ - 1) / steps_per_epoch_, what,
+                    options_.checkpoint.empty() ? ""
+                                                : fmt::format(". The last good state, from step {}, is in {}",
+                                                              saved_step_, options_.checkpoint)));
+  }
+
+  void open_checkpoint() {
+    identity_ = {
+        {{"optimiser", optimiser_.description()},
+         {"batch", fmt::to_string(batch_)},
+         {"epochs", fmt::to_string(options_.epochs)},
+         {"seed", fmt::to_string(options_.seed)},
+         {"clipping", fmt::format("norm {}, value {}", options_.clip_norm, options_.clip_value)},
+         {"selection", fmt::format("keep_best {}, patience {}", options_.keep_best, options_.patience)},
+         {"data", fingerprint(data_)},
+         {"validation", fingerprint(options_.validation)}},
+        loss_(state_.current.weights, Batch{data_.slice(0, batch_), key_}).item()};
+    if (!std::filesystem::exists(options_.checkpoint)) return save();
+    load_checkpoint(options_.checkpoint, state_, identity_);
+    const History& history = state_.history;
+    if (history.steps < 0 || history.steps > steps_ ||
+        std::ssize(history.train_loss) != history.steps / steps_per_epoch_) {
+      throw InputError(fmt::format("{}: this checkpoint is damaged: its step and its history disagree",
+                                   options_.checkpoint));
+    }
+    saved_step_ = history.steps;
+  }
+
+  void save() {
+    if (saved_step_ != state_.history.steps) save_checkpoint(options_.checkpoint, state_, identity_);
+    saved_step_ = state_.history.steps;
+    last_save_ = Clock::now();
+  }
+
+  const FlatLoss& loss_;
+  const Dataset& data_;
+  const Optimiser& optimiser_;
+  const FitOptions& options_;
+  Index batch_;
+  Index steps_per_epoch_;
+  Index steps_;
+  Key key_{options_.seed};
+  Compiled<FlatLoss> evaluate_{loss_};
+
+  RunState state_;
+  RunIdentity identity_{};
+  Index saved_step_ = -1;
+  Clock::time_point last_save_ = Clock::now();
+  Clock::time_point last_report_ = Clock::now();
+};
+
+}  // namespace
+
+bool print_progress(const FitProgress& progress) {
+  if (!progress.ends_epoch) return true;
+  const History& history = progress.history;
+  const std::vector<double>& validation = history.validation_loss;
+  fmt::print(stderr, "epoch {}, step {} of {}: loss {:.5g}{}\n", history.train_loss.size(), progress.step,
+             progress.steps, progress.loss,
+             validation.empty() ? "" : fmt::format(", validation {:.5g}", validation.back()));
+  return true;
+}
+
+History fit_tensors(Tensors& weights, const FlatLoss& loss, const Dataset& data, const Optimiser& optimiser,
+                    const FitOptions& options) {
+  require_setting(data.rows() > 0, "the number of training rows", data.rows(), "positive");
+  require_setting(options.batch > 0, "the batch size", options.batch, "positive");
+  require_setting(options.epochs >= 0 && options.epochs <= 1'000'000'000, "the number of epochs",
+                  options.epochs, "0 to 1e9");
+  require_setting(options.clip_norm >= 0, "clip_norm", options.clip_norm, "positive, or 0 for none");
+  require_setting(options.clip_value >= 0, "clip_value", options.clip_value, "positive, or 0 for none");
+  require_setting(options.patience == 0 || (options.patience > 0 && options.validation.rows() > 0),
+                  "patience", options.patience, "0, or positive with validation data");
+  return Run(weights, loss, data, optimiser, options).train(weights);
+}
+
+}  // namespace orrery
