@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "bench/commands.hpp"
 #include "circumbinary/commands.hpp"
 #include "common/command.hpp"
 
@@ -7,6 +8,7 @@ int main(int count, char** arguments) {
   using namespace orrery::app;
   const std::vector<CommandEntry> commands{
       circumbinary::simulate_command(),
+      bench::bench_command(),
   };
   return run_program(commands, {arguments + 1, arguments + count});
 }

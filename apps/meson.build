@@ -17,6 +17,7 @@ app_common = declare_dependency(link_with: app_common_library, include_directori
                                 dependencies: [orrery_core, fmt])
 
 app_sources = files('main.cpp')
+subdir('bench')
 subdir('circumbinary')
 
-orrery = executable('orrery', app_sources, dependencies: [app_common, orrery_physics], install: true)
+orrery = executable('orrery', app_sources, dependencies: [app_common, orrery_ml, orrery_physics], install: true)

@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <orrery/core/threads.hpp>
+
+#include "bench/commands.hpp"
+#include "bench/workloads.hpp"
+
+namespace orrery::app::bench {
+namespace {
+
+class Bench : public Command {
+ public:
+  void declare(Options& options) override {
+    std::vector<std::string> names;
+    names.reserve(workloads_.size());
+    for (const Workload& workload : workloads_) names.push_back(workload.name);
+    options.choice("workload", name_, names, "What to time");
+    options.require("workload");
+    options.choice("--task", task_, {"train", "infer"}, "One training step, or the workload's inference");
+    options.number("--seconds", seconds_, {0, 3600}, "How long to keep sampling");
+  }
+
+  Outcome run(const Context& context) override {
+    const Workload& workload = *std::ranges::find(workloads_, name_, &Workload::name);
+    Sampler sampler(seconds_);
+    (task_ == "train" ? workload.train : workload.infer)(Key(context.seed), sampler);
+    const std::int64_t samples = std::ssize(sampler.microseconds());
+    const double fastest = std::ranges::min(sampler.microseconds());
+    return {Json{{"microseconds", sampler.median()},
+                 {"fastest", fastest},
+                 {"samples", samples},
+                 {"threads", threads()},
+                 {"device", context.device}},
+            fmt::format("{} {}: {:.1f} us, the median of {} samples (fastest {:.1f} us; {} threads, {})\n",
+                        name_, task_, sampler.median(), samples, fastest, threads(), context.device)};
+  }
+
+ private:
+  std::vector<Workload> workloads_ = workloads();
+  std::string name_;
+  std::string task_ = "train";
+  double seconds_ = 3;
+};
+
+}  // namespace
+
+CommandEntry bench_command() {
+  return {"bench", "Time a reference workload", "orrery bench mlp48 --task train --json",
+          make_command<Bench>};
+}
+
+}  // namespace orrery::app::bench

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "common/command.hpp"
+
+namespace orrery::app::bench {
+
+CommandEntry bench_command();
+
+}  // namespace orrery::app::bench

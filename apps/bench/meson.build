@@ -1,0 +1,5 @@
+app_sources += files(
+  'bench_command.cpp',
+  'sampler.cpp',
+  'workloads.cpp',
+)

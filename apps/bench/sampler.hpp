@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include <orrery/core/shape.hpp>
+
+#include "common/progress.hpp"
+
+namespace orrery::app::bench {
+
+// Collects the time of one step, again and again, until its own time is up.
+class Sampler {
+ public:
+  explicit Sampler(double seconds) : seconds_(seconds) {}
+
+  // Call after each round of `steps` steps; the first round only warms up. False once there are enough
+  // samples.
+  bool lap(Index steps);
+  void repeat(Index steps, const std::function<void()>& round);
+
+  const std::vector<double>& microseconds() const { return samples_; }
+  double median() const;
+
+ private:
+  double seconds_;
+  std::optional<Stopwatch> since_warm_;
+  Stopwatch since_lap_;
+  std::vector<double> samples_;
+};
+
+}  // namespace orrery::app::bench

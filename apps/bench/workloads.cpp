@@ -1,0 +1,72 @@
+#include "bench/workloads.hpp"
+
+#include <orrery/ml.hpp>
+
+namespace orrery::app::bench {
+namespace {
+
+constexpr double learning_rate = 1e-4;
+constexpr Index batches = 32;
+constexpr Index inference_rows = 1'000'000;
+
+nn::Mlp network(Index width, Index layers, Index outputs, nn::Activation activation, const Key& key,
+                double dropout = 0) {
+  std::vector<Index> widths(layers + 2, width);
+  widths.front() = 4;
+  widths.back() = outputs;
+  return {widths, activation, key.fold("weights"), {.dropout = dropout, .init = nn::he_normal}};
+}
+
+Tensor inputs(const Key& key, Index rows) { return random::normal(key.fold("inputs"), {rows, 4}, float32); }
+
+// An epoch of `fit` is one sample, so shuffling, gathering each batch and checking the loss are all counted.
+template <class Loss>
+void time_fit(nn::Mlp net, Loss loss, const Dataset& data, const Optimiser& optimiser, Sampler& sampler) {
+  const auto on_progress = [&](const FitProgress& progress) {
+    return !progress.ends_epoch || sampler.lap(batches);
+  };
+  fit(net, loss, data, optimiser,
+      {.epochs = 1'000'000'000, .batch = data.rows() / batches, .on_progress = on_progress});
+}
+
+void time_inference(const nn::Mlp& net, nn::Activation head, const Key& key, Sampler& sampler) {
+  const Tensor x = inputs(key, inference_rows);
+  const auto predict = compile([&](const nn::Mlp& model, const Tensor& rows) { return head(model(rows)); });
+  sampler.repeat(1, [&] { predict(net, x); });
+}
+
+Workload classifier(const std::string& name, Index width, Index layers, Index batch) {
+  const auto net = [=](const Key& key) { return network(width, layers, 1, relu, key, 0.2); };
+  const auto train = [=](const Key& key, Sampler& sampler) {
+    const Tensor x = inputs(key, batches * batch);
+    const Dataset data{{"x", x}, {"y", astype(slice(x, 1, 0, 1) * slice(x, 1, 1, 2) > 0, float32)}};
+    const auto loss = [](const nn::Mlp& model, const Batch& rows) {
+      return binary_cross_entropy_with_logits(model(rows["x"], rows.key), rows["y"]);
+    };
+    time_fit(net(key), loss, data, RmsProp{.rate = learning_rate}, sampler);
+  };
+  return {name, train,
+          [=](const Key& key, Sampler& sampler) { time_inference(net(key), sigmoid, key, sampler); }};
+}
+
+Workload regressor(const std::string& name, Index width, Index layers, Index batch) {
+  const auto net = [=](const Key& key) { return network(width, layers, 2, relu, key); };
+  const auto train = [=](const Key& key, Sampler& sampler) {
+    const Tensor x = inputs(key, batches * batch);
+    const Dataset data{{"x", x}, {"y", sin(slice(x, 1, 0, 2)) * slice(x, 1, 2, 4)}};
+    const auto loss = [](const nn::Mlp& model, const Batch& rows) {
+      return l1_loss(model(rows["x"]), rows["y"]);
+    };
+    time_fit(net(key), loss, data, Adam{.rate = learning_rate}, sampler);
+  };
+  return {name, train,
+          [=](const Key& key, Sampler& sampler) { time_inference(net(key), nn::identity, key, sampler); }};
+}
+
+}  // namespace
+
+std::vector<Workload> workloads() {
+  return {classifier("mlp48", 48, 6, 128), regressor("mlp500", 500, 5, 32)};
+}
+
+}  // namespace orrery::app::bench
