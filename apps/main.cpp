@@ -7,8 +7,8 @@
 int main(int count, char** arguments) {
   using namespace orrery::app;
   const std::vector<CommandEntry> commands{
-      circumbinary::simulate_command(),
-      bench::bench_command(),
+      circumbinary::predict_command(),  circumbinary::simulate_command(),  circumbinary::train_command(),
+      circumbinary::evaluate_command(), circumbinary::reproduce_command(), bench::bench_command(),
   };
   return run_program(commands, {arguments + 1, arguments + count});
 }

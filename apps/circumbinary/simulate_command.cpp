@@ -43,7 +43,7 @@ class Simulate : public Command {
     const Json settings = Json{
         {"command", "circumbinary simulate"},
         {"rows", input.table.rows()},
-        {"systems", fingerprint(std::as_bytes(std::span(input.systems)))},
+        {"systems", fingerprint(input.systems)},
         {"seed", context.seed},
         {"labels-only", simulation_.labels_only},
         {"steps", simulation_.steps},

@@ -29,7 +29,7 @@ class SectionedConfig : public CLI::ConfigTOML {
       return marks_section || !is_ours;
     });
     // The first value of an option wins, so the narrowest section goes first.
-    std::ranges::stable_sort(items, std::greater{}, [](const auto& item) { return item.parents.size(); });
+    std::ranges::sort(items, std::greater{}, [](const auto& item) { return item.parents.size(); });
     for (CLI::ConfigItem& item : items) {
       item.parents.clear();
       std::ranges::replace(item.name, '_', '-');

@@ -23,8 +23,7 @@ std::vector<double> run_sweep(const Sweep& sweep, const Workspace* workspace) {
     values.insert(values.end(), chunk.begin(), chunk.end());
   };
   const auto next_file = [&] {
-    return *workspace /
-           fmt::format("{}-{}.float64", fingerprint(std::as_bytes(std::span(sweep.label))), values.size());
+    return *workspace / fmt::format("{}-{}.float64", fingerprint(sweep.label), values.size());
   };
   while (workspace != nullptr && std::ssize(values) < sweep.items && std::filesystem::exists(next_file())) {
     const std::string bytes = io::read_file(next_file());

@@ -111,7 +111,7 @@ void require_same_settings(const Json& earlier, const Json& now, const std::stri
                     fmt::join(differences, "; ")));
 }
 
-std::string fingerprint(std::span<const std::byte> bytes) {
+std::string fingerprint_bytes(std::span<const std::byte> bytes) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   return fmt::format("{:016x}", std::hash<std::string_view>{}(text));
 }

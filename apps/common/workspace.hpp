@@ -47,7 +47,11 @@ bool is_stream(const std::filesystem::path& out);
 // model".
 void require_same_settings(const Json& earlier, const Json& now, const std::string& holder);
 
-// Stands for a list of numbers among the settings.
-std::string fingerprint(std::span<const std::byte> bytes);
+// Stands for some text, or a vector of plain numbers, among the settings.
+std::string fingerprint_bytes(std::span<const std::byte> bytes);
+template <class Container>
+std::string fingerprint(const Container& items) {
+  return fingerprint_bytes(std::as_bytes(std::span(items)));
+}
 
 }  // namespace orrery::app

@@ -126,6 +126,7 @@ std::vector<std::optional<Planet<>>> follow_orbits(const Circumbinary& system, s
   for (const double angle : angles) orbits.push_back(start_orbit(system.a, angle));
   integrate({&system, 1}, orbits, integration, false);
   std::vector<std::optional<Planet<>>> planets;
+  planets.reserve(orbits.size());
   for (const Orbit& orbit : orbits)
     planets.push_back(orbit.status == Status::survived ? std::optional(orbit.planet) : std::nullopt);
   return planets;

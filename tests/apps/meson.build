@@ -1,5 +1,9 @@
-app_tests = executable('app-tests', files('common_test.cpp', 'program.cpp', 'simulate_test.cpp'),
+app_tests = executable('app-tests',
+                       files('common_test.cpp', 'predict_test.cpp', 'program.cpp', 'simulate_test.cpp', 'train_test.cpp'),
                        cpp_args: '-DORRERY_PROGRAM="@0@"'.format(orrery.full_path()),
                        dependencies: [app_common, orrery_physics, test_support], build_by_default: false,
                        override_options: test_options)
-test('apps', app_tests, depends: orrery, workdir: meson.project_source_root(), timeout: 300)
+foreach suite : ['every_command', 'simulate', 'predict', 'train', 'reproduce', 'published']
+  test('apps-' + suite, app_tests, args: '--run_test=' + suite, depends: orrery, workdir: meson.project_source_root(),
+       timeout: 300)
+endforeach

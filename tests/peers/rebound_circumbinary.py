@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-import rebound
+import rebound  # type: ignore[import-untyped]
 
 PERIOD = 2 * math.pi
 

@@ -7,7 +7,7 @@ import math
 
 from rebound_circumbinary import PERIOD, is_bound, simulation
 
-PHASES = 60
+PHASES = 200
 
 # e, mu, a, binary periods
 SYSTEMS = [

@@ -34,8 +34,8 @@ std::vector<Circumbinary> systems_of(const io::Table& table) {
   const auto e = table.numbers("e");
   const auto mu = table.numbers("mu");
   const auto a = table.numbers("a");
-  std::vector<Circumbinary> systems;
-  for (Index row = 0; row < table.rows(); ++row) systems.push_back({e[row], mu[row], a[row]});
+  std::vector<Circumbinary> systems(table.rows());
+  for (Index row = 0; row < table.rows(); ++row) systems[row] = {e[row], mu[row], a[row]};
   return systems;
 }
 
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(surviving_shares_agree_with_rebound) {
   const auto systems = systems_of(table);
   double chi_squared = 0;
   for (Index row = 0; row < table.rows(); ++row) {
-    constexpr int our_phases = 400;
+    constexpr int our_phases = 1000;
     const Integration integration{.periods = std::lround(table.numbers("periods")[row])};
     const double ours =
         count_survivors({&systems[row], 1}, {.count = our_phases}, integration)[0] * 1.0 / our_phases;

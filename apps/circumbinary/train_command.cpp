@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <orrery/core/philox.hpp>
+
+#include "circumbinary/commands.hpp"
+#include "circumbinary/training.hpp"
+#include "common/progress.hpp"
+
+namespace orrery::app::circumbinary {
+namespace {
+
+class Train : public Command {
+ public:
+  void declare(Options& options) override {
+    options.path("--out", out_, "The model to write, a .safetensors file");
+    options.flag("--force", force_, "Replace a finished model, or an unfinished run with other settings");
+
+    options.heading("Systems");
+    options.path("--input,--data", input_, "A table with e, mu, a, and stable or fraction_stable");
+    options.count("--draws", draws_, {100, Population::draws_range.most},
+                  "Without a table, simulate this many");
+    population_.declare(options);
+    horizon_.declare(options);
+    options.exclude("--input", {"--draws", "--mu", "--envelope"});
+
+    options.heading("Network (the recipe sets the defaults)");
+    options.choice("--recipe", recipe_, {"orrery", "paper"}, "Our network and optimiser, or Lam & Kipping's");
+    options.choice("--resonance", resonance_, {"fraction", "distance"},
+                   "The period ratio's fractional part, or its distance from an integer");
+    options.count("--depth", depth_, {1, 64}, "Hidden layers");
+    options.count("--width", width_, {1, 4096}, "Units in each");
+    options.count("--epochs", epochs_, {1, 1e5}, "Passes over the training rows");
+    options.count("--batch", batch_, {1, 1e6}, "Rows in each step");
+    options.number("--rate", rate_, {1e-12, 1e12}, "The highest learning rate");
+    options.number("--validation", validation_, {0.001, 0.9}, "The share held out to choose the best epoch");
+  }
+
+  Outcome run(const Context& context) override {
+    if (is_stream(out_)) throw InputError(fmt::format("--out is {}; a model needs a file", out_.string()));
+    const auto partial = prepare_file(out_, {&input_, 1});
+    // Not the seed itself, or `simulate --draws` would make a test set out of the training set.
+    const std::uint64_t systems_seed = philox(context.seed, 0)[0];
+    LabelledSystems data = input_.empty() ? LabelledSystems{population_.draw(draws_, systems_seed)}
+                                          : labelled_systems(read_systems(input_));
+    const Training training{choose_recipe(data.systems), horizon_, context.seed};
+    const Json settings = training.settings().with({{"rows", std::ssize(data.systems)},
+                                                    {"systems", fingerprint(data.systems)},
+                                                    {"labels", fingerprint(data.stable)},
+                                                    {"fractions", fingerprint(data.fraction)}});
+    if (!force_ && std::filesystem::exists(out_)) return show_finished(settings);
+
+    Workspace workspace(partial, settings, force_);
+    if (input_.empty())
+      data = Simulation{horizon_, systems_seed}.run(std::move(data.systems), "Simulating", &workspace);
+    if (std::ranges::count(data.stable, data.stable.front()) == std::ssize(data.stable))
+      throw InputError(fmt::format("every system is {}, so there is no boundary to learn",
+                                   data.stable.front() == 1 ? "stable" : "unstable"));
+    Model model = training.run(data, "Training", workspace / "checkpoint.safetensors");
+    model.settings = settings;
+    save_model(out_, model);
+    workspace.finish();
+    return describe(model);
+  }
+
+ private:
+  Recipe choose_recipe(std::span<const System> systems) const {
+    Recipe recipe = recipe_ == "paper" ? Recipe::paper(systems) : Recipe::orrery(systems);
+    recipe.resonance = resonance_named(resonance_);
+    recipe.depth = depth_.value_or(recipe.depth);
+    recipe.width = width_.value_or(recipe.width);
+    recipe.epochs = epochs_.value_or(recipe.epochs);
+    recipe.batch = batch_.value_or(recipe.batch);
+    recipe.rate = rate_.value_or(recipe.rate);
+    recipe.validation_share = validation_.value_or(recipe.validation_share);
+    return recipe;
+  }
+
+  Outcome show_finished(const Json& settings) const {
+    Model model;
+    try {
+      model = load_model(out_);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format(
+          "the output exists, and is not a model ({}). Give another --out, or --force to replace it",
+          error.what()));
+    }
+    require_same_settings(model.settings, settings, out_.string() + " holds a finished model");
+    note(fmt::format("{} already holds this model; --force trains it again", out_.string()));
+    return describe(model);
+  }
+
+  Outcome describe(const Model& model) const {
+    const Json& results = model.results;
+    return {Json{{"out", out_.string()}, {"settings", model.settings}}.with(results),
+            fmt::format("{}: {} parameters, trained on {} systems. At its best epoch, {}, its accuracy on "
+                        "the {} held out is {:.4f}.\n",
+                        out_.string(), results["parameters"].dump(), results["training_rows"].dump(),
+                        results["best_epoch"].dump(), results["validation_rows"].dump(),
+                        results["validation_accuracy"].number())};
+  }
+
+  std::filesystem::path input_;
+  std::filesystem::path out_ = "circumbinary.safetensors";
+  bool force_ = false;
+  std::int64_t draws_ = 100'000;
+  Population population_;
+  Horizon horizon_;
+  std::string recipe_ = "orrery";
+  std::string resonance_ = "fraction";
+  std::optional<std::int64_t> depth_, width_, epochs_, batch_;
+  std::optional<double> rate_, validation_;
+};
+
+}  // namespace
+
+CommandEntry train_command() {
+  return {"circumbinary train", "Train a stability classifier on a table, or on fresh simulations",
+          "orrery circumbinary train --draws 50000 --out model.safetensors", make_command<Train>};
+}
+
+}  // namespace orrery::app::circumbinary
