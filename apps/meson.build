@@ -19,5 +19,6 @@ app_common = declare_dependency(link_with: app_common_library, include_directori
 app_sources = files('main.cpp')
 subdir('bench')
 subdir('circumbinary')
+subdir('selftest')
 
-orrery = executable('orrery', app_sources, dependencies: [app_common, orrery_ml, orrery_physics], install: true)
+orrery = executable('orrery', app_sources, dependencies: [app_common, op_catalogue, orrery_ml, orrery_physics], install: true)

@@ -1,5 +1,5 @@
 boost_test = dependency('boost', modules: ['unit_test_framework'], required: get_option('tests'))
-if not boost_test.found()
+if not boost_test.found() or not cpp.check_header('ceres/jet.h', dependencies: eigen, required: get_option('tests'))
   subdir_done()
 endif
 
@@ -7,10 +7,14 @@ endif
 test_options = ['optimization=0']
 test_main = static_library('test-main', 'main.cpp', dependencies: boost_test, build_by_default: false,
                            override_options: test_options)
-test_support = declare_dependency(link_with: test_main, include_directories: '.', dependencies: [boost_test, fmt])
+test_support = declare_dependency(link_with: test_main, include_directories: '.', dependencies: [boost_test, fmt],
+                                  compile_args: '-DORRERY_TESTS="@0@"'.format(meson.current_source_dir()))
 
 subdir('core')
 subdir('io')
 subdir('physics')
 subdir('ml')
 subdir('apps')
+subdir('docs')
+
+subproject('kepler')

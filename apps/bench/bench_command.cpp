@@ -5,6 +5,7 @@
 #include <orrery/core/threads.hpp>
 
 #include "bench/commands.hpp"
+#include "bench/ops.hpp"
 #include "bench/workloads.hpp"
 
 namespace orrery::app::bench {
@@ -13,18 +14,20 @@ namespace {
 class Bench : public Command {
  public:
   void declare(Options& options) override {
-    std::vector<std::string> names;
-    names.reserve(workloads_.size());
+    std::vector<std::string> names{"ops"};
     for (const Workload& workload : workloads_) names.push_back(workload.name);
     options.choice("workload", name_, names, "What to time");
     options.require("workload");
     options.choice("--task", task_, {"train", "infer"}, "One training step, or the workload's inference");
-    options.number("--seconds", seconds_, {0, 3600}, "How long to keep sampling");
+    options.number("--seconds", seconds_, {0, 3600},
+                   "How long to keep sampling (default 3, or 0.1 for each op)");
+    options.text("--only", only_, "For ops: a name, or a pattern such as 'log*'");
   }
 
   Outcome run(const Context& context) override {
+    if (name_ == "ops") return time_ops(only_, Key(context.seed), seconds_.value_or(0.1));
     const Workload& workload = *std::ranges::find(workloads_, name_, &Workload::name);
-    Sampler sampler(seconds_);
+    Sampler sampler(seconds_.value_or(3));
     (task_ == "train" ? workload.train : workload.infer)(Key(context.seed), sampler);
     const std::int64_t samples = std::ssize(sampler.microseconds());
     const double fastest = std::ranges::min(sampler.microseconds());
@@ -41,7 +44,8 @@ class Bench : public Command {
   std::vector<Workload> workloads_ = workloads();
   std::string name_;
   std::string task_ = "train";
-  double seconds_ = 3;
+  std::optional<double> seconds_;
+  std::string only_ = "*";
 };
 
 }  // namespace

@@ -134,6 +134,10 @@ void Options::choice(const std::string& names, std::string& value, const std::ve
   });
 }
 
+void Options::text(const std::string& names, std::string& value, const std::string& help) {
+  add(names, "TEXT", value, help, [&value](const std::string& given) { value = given; });
+}
+
 void Options::path(const std::string& names, std::filesystem::path& value, const std::string& help) {
   add(names, "PATH", value.string(), help, [=, &value](const std::string& text) {
     if (text.empty()) throw InputError(names + " is empty; give a path");

@@ -42,6 +42,7 @@ class Options {
   void number(const std::string& names, std::optional<double>& value, Range range, const std::string& help);
   void choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
+  void text(const std::string& names, std::string& value, const std::string& help);
   void path(const std::string& names, std::filesystem::path& value, const std::string& help);
   void paths(const std::string& names, std::vector<std::filesystem::path>& values, const std::string& help);
 

@@ -25,6 +25,10 @@ struct Failure {
   std::string text;
 };
 
+// What the orders below the one being checked are taken along. Random directions hide nothing; ones give the
+// numbers that a reader would work out by hand.
+enum class Directions : bool { random, ones };
+
 Numbers numbers_in(const Tensors& tensors) { return ravel(tensors).to_vector(); }
 
 double largest_of(const Numbers& values) {
@@ -63,16 +67,26 @@ Tensor dense_copy(const Tensor& x) { return tensor(x.to_vector(), x.shape()); }
 
 class Checker {
  public:
-  Checker(Tensors x, const DerivativeCheck& options)
-      : x_(std::move(x)), options_(options), at_(numbers_in(x_)) {}
+  Checker(Tensors x, const DerivativeCheck& options, Directions directions)
+      : x_(std::move(x)), options_(options), directions_(directions), at_(numbers_in(x_)) {}
 
   // Lowest orders first, so that a failure names the first order that is wrong.
-  void check_all(const Function& function) {
+  CheckResult check_all(const Function& function) {
     pending_ = {{function, 1, ""}};
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const Pending next = pending_[i];
-      check(next.below, next.order, next.modes_below);
+      try {
+        check(next.below, next.order, next.modes_below);
+      } catch (const Failure& failure) {
+        if (next.order == 1 || directions_ == Directions::ones) return {failure.text};
+        DerivativeCheck so_far = options_;
+        so_far.order = next.order;
+        CheckResult plainer = Checker(x_, so_far, Directions::ones).check_all(function);
+        return plainer ? CheckResult{failure.text + ", with the orders below along random directions"}
+                       : plainer;
+      }
     }
+    return {};
   }
 
  private:
@@ -85,8 +99,10 @@ class Checker {
   void check(const Function& below, int order, const std::string& modes_below) {
     const Key key = Key(options_.seed).fold(order).fold(modes_below);
     const Tensors y = below(x_);
-    const Tensors direction = scaled_direction(key.fold("direction"));
-    const Tensors weights = random_like(y, key.fold("weights"));
+    const bool is_random = directions_ == Directions::random;
+    const Tensors direction =
+        is_random ? scaled_direction(key.fold("direction")) : map_tensors(x_, ones_like);
+    const Tensors weights = is_random ? random_like(y, key.fold("weights")) : map_tensors(y, ones_like);
     const Function forward = [=](const Tensors& x) { return jvp(below, x, direction).second; };
     const Function reverse = [=](const Tensors& x) { return vjp(below, x).second(weights); };
     const auto label = [&](std::string_view mode) {
@@ -126,7 +142,7 @@ class Checker {
       Numbers probe = element < 0 ? numbers_in(direction) : Numbers(at_.size());
       if (element >= 0) probe[element] = 1;
       const std::string input =
-          element < 0 ? "along a random direction"
+          element < 0 ? "along one direction through all inputs"
                       : fmt::format("in input {} = {}", element_name(x_, element), at_[element]);
       const Numbers pushed = numbers_in(jvp(function, x_, unravel(x_, tensor(probe))).second);
       compare_with_differences(function, y, probe, element < 0 ? 1 : size_of_step(at_[element]), pushed,
@@ -142,9 +158,10 @@ class Checker {
       }
       for (std::size_t i = 0; i < pulled.size(); ++i) by_reverse += probe[i] == 0 ? 0 : probe[i] * pulled[i];
       if (!agree(by_reverse, by_forward, rounding * std::max(magnitude, noise_floor(y, probe)))) {
-        throw Failure{fmt::format(
-            "{}: the derivative {} of a weighted sum of the outputs is {}, but forward mode gives {}",
-            reverse_label, input, by_reverse, by_forward)};
+        throw Failure{
+            fmt::format("{}: the derivative {} of a weighted sum of the outputs is {:.12g}, but forward mode "
+                        "gives {:.12g}",
+                        reverse_label, input, by_reverse, by_forward)};
       }
     }
   }
@@ -184,8 +201,8 @@ class Checker {
       if (std::ranges::find(passed, false) == passed.end()) return;
     }
     const auto output = std::ranges::find(passed, false) - passed.begin();
-    throw Failure{fmt::format("{} of output {} is {}, but differences give {}", label,
-                              element_name(y, output), derivative[output], closest[output])};
+    throw Failure{fmt::format("{} of output {} is {:.9g}, but differences give {:.9g}", label,
+                              element_name(y, output), derivative[output] + 0.0, closest[output])};
   }
 
   void check_variants(const Function& function, const std::string& label) {
@@ -212,6 +229,7 @@ class Checker {
 
   Tensors x_;
   DerivativeCheck options_;
+  Directions directions_;
   Numbers at_;
   std::vector<Pending> pending_;
   // The largest output seen at any order so far.
@@ -252,12 +270,7 @@ CheckResult check_flat_derivatives(const std::function<Tensors(const Tensors&)>&
     return {
         fmt::format("output {} is not finite at this input", element_name(y, argmin(finite).item<Index>()))};
   }
-  try {
-    Checker(x, options).check_all(of_reals);
-  } catch (const Failure& failure) {
-    return {failure.text};
-  }
-  return {};
+  return Checker(x, options, Directions::random).check_all(of_reals);
 }
 
 }  // namespace orrery
