@@ -91,9 +91,11 @@ Figure island_map(const LabelledSystems& grid, std::span<const GridPrediction> p
       "positive is called stable but lost an orbit. Scattered errors at the edges are chaos: another draw of "
       "the starting "
       "angles would change those labels.";
-  figure.data.add("offset", column_of(grid, offset));
+  // Gnuplot finds the rows of an image by exact equality.
+  figure.data.add(
+      "offset", column_of(grid, [](const System& system) { return std::round(offset(system) * 1e9) / 1e9; }));
   figure.width = 1100;
-  figure.height = 600;
+  figure.height = 640;
   figure.script +=
       fmt::format(R"(set yrange [-{0}:{0}]
 set ylabel 'a / a(Holman-Wiegert) - 1'
@@ -104,8 +106,8 @@ names = '"Unstable" "False negative" "False positive" "Stable"'
 set palette maxcolors 4
 set palette defined (0 word(colours, 1), 1 word(colours, 2), 2 word(colours, 3), 3 word(colours, 4))
 set cbrange [-0.5:3.5]
-set key at screen 0.53, 0.03 center horizontal maxrows 1
-set multiplot layout 1,{4} margins 0.09, 0.98, 0.18, 0.93 spacing 0.07
+set key at screen 0.53, 0.05 center horizontal
+set multiplot layout 1,{4} margins 0.09, 0.98, 0.21, 0.93 spacing 0.07
 )",
                   paper_envelope, colour::black, colour::vermilion, colour::sky, predictions.size());
   for (const auto& [contender, stable] : predictions) {
@@ -124,7 +126,7 @@ unset ylabel
 }
 
 Figure scores_figure(const std::string& name, const Json& scores) {
-  Figure figure{.name = name, .width = 1100, .height = 480};
+  Figure figure{.name = name, .width = 1000, .height = 760};
   figure.caption =
       "Accuracy, precision and recall against the size of the envelope around the Holman-Wiegert line.";
   std::vector<Json::Member> envelopes = scores.members();
@@ -141,10 +143,10 @@ Figure scores_figure(const std::string& name, const Json& scores) {
 set xrange [0.9:37]
 set xtics (1, 2, 5, 10, 20, 33)
 set yrange [*<0.5:1]
-set xlabel 'Envelope (% of a)'
+set xlabel 'Envelope (% from the Holman-Wiegert line)'
 set grid ytics lc '#DDDDDD' dt 1
-set key at screen 0.52, 0.07 center horizontal maxcols 3
-set multiplot layout 1,3 margins 0.06, 0.99, 0.29, 0.91 spacing 0.06
+set key at screen 0.76, 0.27 center
+set multiplot layout 2,2
 )";
   for (const char* metric : metric_names) {
     std::vector<std::string> lines;
@@ -159,7 +161,7 @@ set multiplot layout 1,3 margins 0.06, 0.99, 0.29, 0.91 spacing 0.06
                       column, contender.dashes, contender.colour, gnuplot_text(contender.title)));
     }
     figure.script +=
-        fmt::format("set title '{}'\nplot {}\nunset key\n", metric, fmt::join(lines, ", \\\n  "));
+        fmt::format("set ylabel '{}'\nplot {}\nunset key\n", metric, fmt::join(lines, ", \\\n  "));
   }
   figure.script += "unset multiplot\n";
   return figure;

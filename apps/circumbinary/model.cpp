@@ -61,8 +61,10 @@ Tensor features(std::span<const System> systems, Resonance resonance) {
 
 std::vector<double> Model::probabilities(std::span<const System> systems) const {
   constexpr std::size_t rows_at_once = 4096;
-  const auto forward = compile(
-      [this](const Tensor& inputs) { return sigmoid(select(network((inputs - centre) / scale), 1, 0)); });
+  const auto forward = compile([this](const Tensor& inputs) {
+    const Tensor logits = select(network((inputs - centre) / scale), 1, 0);
+    return sigmoid(astype(logits, float64));  // In float32 a confident answer would round to 1.
+  });
   std::vector<double> probabilities(systems.size());
   for (std::size_t first = 0; first < systems.size(); first += rows_at_once) {
     const auto some = systems.subspan(first, std::min(rows_at_once, systems.size() - first));

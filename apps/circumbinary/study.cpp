@@ -82,9 +82,7 @@ class Study {
     return labelled;
   }
 
-  void train(Case& study, const Contender& contender, Recipe recipe, Index epochs,
-             const LabelledSystems& data) {
-    recipe.epochs = epochs;
+  void train(Case& study, const Contender& contender, const Recipe& recipe, const LabelledSystems& data) {
     const std::string file = fmt::format("{}_{}.safetensors", study.key, contender.key);
     const Model model = Training{.recipe = recipe, .seed = seed_}.run(
         data, fmt::format("{}: {}", study.title, contender.title), workspace_ / file);
@@ -101,8 +99,8 @@ class Study {
   Case work_through(Case study) {
     const LabelledSystems data =
         simulate_table(study, "training", study.training_systems, paper_envelope, false);
-    train(study, contender::paper_recipe, Recipe::paper(data.systems), preset_.paper_epochs, data);
-    train(study, contender::orrery, Recipe::orrery(data.systems), preset_.orrery_epochs, data);
+    train(study, contender::paper_recipe, Recipe::paper(data.systems), data);
+    train(study, contender::orrery, Recipe::orrery(data.systems), data);
     study.scores =
         score(study, Contest(simulate_table(study, "test", preset_.test_systems, test_envelope, true)));
     return study;
@@ -135,9 +133,10 @@ class Study {
                     accuracies(contender::holman_wiegert)));
     report_.table(accuracy_grid(general.scores));
     report_.paragraph(
-        "The paper's predictions are scored on the paper's test set, and the rest on ours, which is drawn in "
-        "the same way. The orbits "
-        "are chaotic, so the labels themselves are noisy, and no classifier can score 1.");
+        "The paper's predictions are those that its authors published, scored on their test set. The rest "
+        "are scored on ours, which is drawn in the same way. The orbits are chaotic, so the labels "
+        "themselves are noisy: two simulations of a system within 5% of the line agree only nine times in "
+        "ten.");
   }
 
   void report_maps(const Case& slice) {
@@ -203,25 +202,10 @@ class Study {
 
 Preset Preset::named(const std::string& name) {
   if (name == "quick")
-    return {.slice_systems = 4'000,
-            .general_systems = 10'000,
-            .test_systems = 4'000,
-            .map_side = 50,
-            .paper_epochs = 60,
-            .orrery_epochs = 150};
+    return {.slice_systems = 4'000, .general_systems = 10'000, .test_systems = 4'000, .map_side = 50};
   if (name == "paper")
-    return {.slice_systems = 100'000,
-            .general_systems = 1'000'000,
-            .test_systems = 100'000,
-            .map_side = 300,
-            .paper_epochs = 100,
-            .orrery_epochs = 100};
-  return {.slice_systems = 30'000,
-          .general_systems = 80'000,
-          .test_systems = 25'000,
-          .map_side = 130,
-          .paper_epochs = 80,
-          .orrery_epochs = 100};
+    return {.slice_systems = 100'000, .general_systems = 1'000'000, .test_systems = 100'000, .map_side = 300};
+  return {.slice_systems = 30'000, .general_systems = 80'000, .test_systems = 25'000, .map_side = 130};
 }
 
 Json reproduce_study(const Preset& preset, std::uint64_t seed, std::span<const TestFile> test_files,

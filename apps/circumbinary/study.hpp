@@ -19,8 +19,6 @@ struct Preset {
   std::int64_t general_systems;
   std::int64_t test_systems;  // For each of the two cases.
   int map_side;
-  Index paper_epochs;
-  Index orrery_epochs;
 };
 
 // Labelled systems that the user gave to score on.

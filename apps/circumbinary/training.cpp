@@ -88,7 +88,8 @@ Recipe Recipe::paper(std::span<const System> systems) {
 Recipe Recipe::orrery(std::span<const System> systems) {
   constexpr Index batch = 512;
   constexpr Index steps = 16'000;
-  const Index epochs = std::clamp<Index>(steps * batch / std::ssize(systems), 40, 400);
+  // Past 120 epochs a small set's noise is learnt.
+  const Index epochs = std::clamp<Index>(steps * batch / std::ssize(systems), 40, 120);
   return {.depth = 4, .width = 64, .epochs = epochs, .batch = batch, .rate = 1e-2, .validation_share = 0.1};
 }
 

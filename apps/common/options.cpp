@@ -46,7 +46,9 @@ template <class Number>
 Number read_number(const std::string& names, const std::string& text, std::string_view kind) {
   Number value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
+  // CLI11 leaves the = on the value of -a=3.
+  const std::size_t start = std::min(text.find_first_not_of("=+"), text.size());
+  const auto [stop, error] = std::from_chars(text.data() + start, end, value);
   if (error != std::errc{} || stop != end || !std::isfinite(static_cast<double>(value)))
     throw InputError(fmt::format("{} is \"{}\", which is not {}", names, text, kind));
   return value;
@@ -169,9 +171,10 @@ std::optional<std::string> Options::parse(std::vector<std::string> arguments) {
   } catch (const CLI::CallForHelp&) {
     return parser_->help();
   } catch (const CLI::ConfigError& error) {
-    throw InputError(fmt::format("{}: {}, which is not an option of `{}`",
-                                 parser_->get_config_ptr()->as<std::string>(), error.what(),
-                                 parser_->get_name()));
+    const std::string message = error.what();  // Ends with the key.
+    throw InputError(fmt::format("{}: \"{}\" is not an option of `{}`",
+                                 parser_->get_config_ptr()->as<std::string>(),
+                                 message.substr(message.rfind(' ') + 1), parser_->get_name()));
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see `{} --help`", error.what(), parser_->get_name()));
   }

@@ -18,6 +18,7 @@ th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: right
 th:first-child, td:first-child { text-align: left }
 figure { margin: 2rem 0 }
 svg { width: 100%; height: auto }
+svg image { image-rendering: pixelated }
 figcaption, footer { color: #555; font-size: .9rem }
 )";
 

@@ -72,7 +72,7 @@ BOOST_AUTO_TEST_CASE(a_config_file_yields_to_narrower_sections_and_to_the_comman
   BOOST_TEST(io::read_file("out.csv").starts_with("e,mu,a,stable\n"));
 
   io::write_file("typo.toml", "period = 7\n");
-  check_refused(small_run + "--config typo.toml", "typo.toml");
+  check_refused(small_run + "--config typo.toml", "typo.toml: \"period\" is not an option");
   check_refused(small_run + "--config missing.toml", "missing.toml");
 }
 

@@ -27,7 +27,7 @@ BOOST_AUTO_TEST_CASE(one_system_gets_a_verdict_and_a_method) {
   check("-a 2.3 -e 0 -m 0.1", "Stable", "network");  // The corners of the training range.
   check("-a 3.5 -e 0.99 -m 0.5", "Unstable", "network");
   check("-a 1e300 -e 0.3 -m 0.3", "Stable", "rule");
-  check("-a 1.5 -e 0.3 -m 0.3", "Unstable", "rule");
+  check("-a=1.5 -e.3 --mu=0.3", "Unstable", "rule");
   check("-a 6 -e 0.995 -m 0.3", "Stable", "simulation");
   // The rule would call this one unstable.
   check("-a 1.25 -e 0 -m 0.0001", "Stable", "simulation");
@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_table_gets_the_answers_of_its_rows) {
   }
 }
 
-// On fresh simulations the expected accuracies are 0.97 and 0.89, with a sampling error of 0.003 and 0.006.
+// On fresh simulations the expected accuracies are 0.97 and 0.895, with a sampling error of 0.003 and 0.006.
 BOOST_AUTO_TEST_CASE(the_built_in_model_beats_the_criteria) {
   json("circumbinary simulate --draws 3000 --labels-only --out test.csv");
   const Json scores = json("circumbinary evaluate --input test.csv")["scores"]["all"];
