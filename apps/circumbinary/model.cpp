@@ -14,8 +14,8 @@ namespace {
 constexpr std::string_view file_kind = "circumbinary classifier";
 
 // builtin.safetensors, which docs/circumbinary.md says how to make again.
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): the compiler counts the bytes.
 constexpr unsigned char builtin_bytes[] = {
-// NOLINT(modernize-avoid-c-arrays): the compiler counts them.
 #include "circumbinary/builtin.inc"
 };
 

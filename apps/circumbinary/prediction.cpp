@@ -24,8 +24,7 @@ Method choose_method(const Model& model, const System& system) {
 
 std::vector<bool> Predictions::stable() const {
   std::vector<bool> labels(probability.size());
-  std::transform(probability.begin(), probability.end(), labels.begin(),
-                 [](double chance) { return chance >= 0.5; });
+  for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = probability[row] >= 0.5;
   return labels;
 }
 

@@ -57,8 +57,7 @@ BOOST_AUTO_TEST_CASE(a_finished_model_is_shown_again_and_replaced_only_by_force)
   const std::string bytes = io::read_file("model.safetensors");
   const auto again = run(small_training);
   BOOST_TEST((again.status == 0 && again.out == first && contains(again.err, "already holds")));
-  check_refused(small_training + "--resonance distance",
-                "resonance was \"fraction\" and is now \"distance\"");
+  check_refused(small_training + "--resonance distance", R"(resonance was "fraction" and is now "distance")");
   BOOST_TEST(io::read_file("model.safetensors") == bytes);
   json(small_training + "--resonance distance --force");
   BOOST_TEST(io::read_file("model.safetensors") != bytes);
