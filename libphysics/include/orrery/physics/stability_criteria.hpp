@@ -8,7 +8,7 @@ namespace orrery::physics {
 double holman_wiegert(double e, double mu);
 
 // Quarles et al. 2018 (arXiv:1802.08868), for 1e5 binary periods, e <= 0.8 and mu <= 0.5. Fit 1 has the terms
-// of Holman and Wiegert. Fit 2 has the cube root of mu in place of mu, and does better for a light companion.
+// of Holman and Wiegert. Fit 2 has the cube root of mu in place of mu.
 double quarles_fit1(double e, double mu);
 double quarles_fit2(double e, double mu);
 
