@@ -23,6 +23,7 @@ core_sources = files(
   'graph/compile.cpp',
   'graph/emit.cpp',
   'graph/fuse.cpp',
+  'graph/fused.cpp',
   'graph/independent_rows.cpp',
   'graph/memory.cpp',
   'graph/passes.cpp',
@@ -39,7 +40,6 @@ core_sources = files(
   'ops/linalg.cpp',
   'ops/map.cpp',
   'ops/matmul.cpp',
-  'ops/polygamma.cpp',
   'ops/promotion.cpp',
   'ops/reduce.cpp',
   'ops/slopes.cpp',
@@ -54,7 +54,7 @@ core_sources = files(
   'tensor/storage.cpp',
   'tensor/tensor.cpp',
 )
-core_private = [eigen, fmt, tbb, xsimd, cpp.find_library('tbbmalloc')]
+core_private = [fmt, tbb, xsimd, cpp.find_library('tbbmalloc')]
 subdir('io')
 
 # glibc 2.35 completed its vector maths library on x86-64. Elsewhere xsimd's functions serve.

@@ -6,7 +6,7 @@
 #include <orrery/core/ops.hpp>
 
 #include "autodiff/rule.hpp"
-#include "graph/program.hpp"
+#include "graph/fused.hpp"
 
 namespace orrery {
 namespace {

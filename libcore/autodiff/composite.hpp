@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "autodiff/rule.hpp"
+#include "graph/fused.hpp"
 
 namespace orrery {
 
@@ -14,6 +15,7 @@ Tensor apply_composite(std::string_view name, const Tensors& inputs, Composite f
 
 template <class Function>
 Tensor apply_composite(std::string_view name, const Tensor& x, Function function) {
+  if (x.size() < least_fused_size && !FiniteCheck::is_active()) return function(x);
   return apply_composite(name, Tensors{x},
                          Composite([=](const Tensors& inputs) { return function(inputs[0]); }));
 }

@@ -7,7 +7,6 @@
 
 #include "autodiff/composite.hpp"
 #include "graph/emit.hpp"
-#include "graph/program.hpp"
 #include "ops/promotion.hpp"
 
 namespace orrery {

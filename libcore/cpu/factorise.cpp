@@ -1,126 +1,203 @@
-// Small matrices, which come in large batches, go by plain elimination with nothing allocated. Larger ones go
-// to Eigen.
+// Each algorithm halves its matrix until the pieces are small, so nearly all the arithmetic of a large one is
+// matrix products (Toledo 1997). A small matrix is just the base case, and allocates nothing.
 
 #include "cpu/factorise.hpp"
 
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <utility>
 
-#include <Eigen/Cholesky>
-#include <Eigen/LU>
+#include <tbb/parallel_for.h>
+
+#include "cpu/gemm.hpp"
+#include "tensor/body.hpp"
 
 namespace orrery::cpu {
 namespace {
 
-constexpr Index largest_small = 12;
+constexpr Index largest_base_case = 16;
+
+// A multiple of the register tiles' height.
+Index half_of(Index n) { return (n / 2 + 7) / 8 * 8; }
 
 template <class T>
-using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-template <class T>
-using View = Eigen::Map<Matrix<T>>;
-template <class T>
-using ConstView = Eigen::Map<const Matrix<T>>;
-
-// Row `to` of x loses `factor` times row `from`.
-template <class T>
-void subtract_row(T* x, Index columns, Index to, Index from, T factor) {
-  for (Index j = 0; j < columns; ++j) x[to * columns + j] -= factor * x[from * columns + j];
+Matrix<const T> part(const Matrix<T>& a, Index row, Index column) {
+  return {a.at(row, column), a.row_stride, a.column_stride};
 }
 
-// x = a^-1 x for a triangular a.
-template <class T>
-void substitute(const T* a, T* x, Index n, Index columns, bool lower) {
-  if (n > largest_small) {
-    const ConstView<T> matrix(a, n, n);
-    View<T> sides(x, n, columns);
-    return lower ? matrix.template triangularView<Eigen::Lower>().solveInPlace(sides)
-                 : matrix.template triangularView<Eigen::Upper>().solveInPlace(sides);
-  }
-  for (Index step = 0; step < n; ++step) {
-    const Index i = lower ? step : n - 1 - step;
-    for (Index k = lower ? 0 : i + 1; k < (lower ? i : n); ++k) subtract_row(x, columns, i, k, a[i * n + k]);
-    for (Index j = 0; j < columns; ++j) x[i * columns + j] /= a[i * n + i];
-  }
+// Calls `work(first, count)` on stretches of [0, total) that are fixed by it alone, on several threads.
+template <class Work>
+void in_stretches(Index total, Index longest, Work work) {
+  if (total <= longest) return work(0, total);
+  const Index stretches = (total + 2 * longest - 1) / (2 * longest) * 2;
+  tbb::parallel_for(Index{0}, stretches, [&](Index i) {
+    work(total * i / stretches, total * (i + 1) / stretches - total * i / stretches);
+  });
 }
 
-// Reduces a to upper-triangular form, does the same to the rows of x, and returns the sign of the row swaps.
+// c -= a b
 template <class T>
-T eliminate(T* a, T* x, Index n, Index columns) {
-  if (n > largest_small) {
-    View<T> matrix(a, n, n);
-    const Eigen::PartialPivLU<Matrix<T>> lu(matrix);
-    matrix = lu.matrixLU();
-    View<T> sides(x, n, columns);
-    if (columns > 0) {
-      sides = lu.permutationP() * sides;
-      ConstView<T>(a, n, n).template triangularView<Eigen::UnitLower>().solveInPlace(sides);
+void subtract_product(T* c, Index stride, const Matrix<const T>& a, const Matrix<const T>& b, Index m,
+                      Index n, Index k) {
+  in_stretches(m, m * n * k > (1 << 20) ? std::min<Index>(256, m - 1) : m, [&](Index first, Index rows) {
+    gemm<T>({.m = rows,
+             .n = n,
+             .k = k,
+             .a = {a.at(first, 0), a.row_stride, a.column_stride},
+             .b = b,
+             .c = c + first * stride,
+             .c_stride = stride,
+             .accumulate = true,
+             .subtract = true});
+  });
+}
+
+template <class T>
+void subtract_row(T* to, const T* from, Index columns, T factor) {
+#pragma GCC ivdep
+  for (Index j = 0; j < columns; ++j) to[j] -= factor * from[j];
+}
+
+enum class Form : std::uint8_t { lower, unit_lower, upper };
+
+// x = a^-1 x, for a triangular a [n, n].
+template <class T>
+void substitute(const Matrix<const T>& a, Form form, T* x, Index stride, Index n, Index columns) {
+  const bool lower = form != Form::upper;
+  if (n <= largest_base_case) {
+    for (Index step = 0; step < n; ++step) {
+      const Index i = lower ? step : n - 1 - step;
+      T* const row = x + i * stride;
+      for (Index k = lower ? 0 : i + 1; k < (lower ? i : n); ++k)
+        subtract_row(row, x + k * stride, columns, *a.at(i, k));
+      const T pivot = *a.at(i, i);
+      for (Index j = 0; form != Form::unit_lower && j < columns; ++j) row[j] /= pivot;
     }
-    return static_cast<T>(lu.permutationP().determinant());
+    return;
   }
-  T sign = 1;
-  for (Index k = 0; k < n; ++k) {
-    Index pivot = k;
-    for (Index i = k + 1; i < n; ++i) pivot = std::abs(a[i * n + k]) > std::abs(a[pivot * n + k]) ? i : pivot;
-    if (pivot != k) {
-      std::swap_ranges(a + k * n, a + (k + 1) * n, a + pivot * n);
-      std::swap_ranges(x + k * columns, x + (k + 1) * columns, x + pivot * columns);
-      sign = -sign;
+  const Index top = half_of(n);
+  // Where each half starts and how long it is, in the order of solving.
+  const auto [first, first_size] = lower ? std::pair(Index{0}, top) : std::pair(top, n - top);
+  const auto [second, second_size] = lower ? std::pair(top, n - top) : std::pair(Index{0}, top);
+  in_stretches(columns, n > 64 ? 256 : columns, [&](Index column, Index width) {
+    T* const solved = x + first * stride + column;
+    T* const rest = x + second * stride + column;
+    substitute(part(a, first, first), form, solved, stride, first_size, width);
+    subtract_product<T>(rest, stride, part(a, second, first), {solved, stride, 1}, second_size, width,
+                        first_size);
+    substitute(part(a, second, second), form, rest, stride, second_size, width);
+  });
+}
+
+// LU with partial pivoting, in place. Row swaps are made in the right-hand sides too.
+template <class T>
+struct Elimination {
+  Matrix<T> a;
+  Index n;
+  T* sides;
+  Index columns;
+  T swap_sign = 1;
+
+  void factorise(Index first, Index width) {
+    if (width <= largest_base_case) {
+      for (Index k = first; k < first + width; ++k) eliminate(k, first + width);
+      return;
+    }
+    const Index left = half_of(width);
+    const Index middle = first + left;
+    factorise(first, left);
+    substitute(part(a, first, first), Form::unit_lower, a.at(first, middle), n, left, width - left);
+    subtract_product(a.at(middle, middle), n, part(a, middle, first), part(a, first, middle), n - middle,
+                     width - left, left);
+    factorise(middle, width - left);
+  }
+
+  // Clears column k below the diagonal, updating the columns before `end`.
+  void eliminate(Index k, Index end) {
+    Index best = k;
+    T largest = std::abs(*a.at(k, k));
+    for (Index i = k + 1; i < n; ++i) {
+      if (std::abs(*a.at(i, k)) > largest) largest = std::abs(*a.at(best = i, k));
+    }
+    if (best != k) {
+      std::swap_ranges(a.at(k, 0), a.at(k, n), a.at(best, 0));
+      std::swap_ranges(sides + k * columns, sides + (k + 1) * columns, sides + best * columns);
+      swap_sign = -swap_sign;
     }
     for (Index i = k + 1; i < n; ++i) {
-      const T factor = a[i * n + k] == 0 ? 0 : a[i * n + k] / a[k * n + k];
-      subtract_row(a, n, i, k, factor);
-      subtract_row(x, columns, i, k, factor);
+      T& factor = *a.at(i, k);
+      if (factor != 0) factor /= *a.at(k, k);
+      subtract_row(a.at(i, k + 1), a.at(k, k + 1), end - k - 1, factor);
     }
   }
-  return sign;
+};
+
+// The upper triangle becomes u, with u'u = a. False if a is not positive definite.
+template <class T>
+bool cholesky(const Matrix<T>& a, Index n) {
+  if (n <= largest_base_case) {
+    for (Index k = 0; k < n; ++k) {
+      if (std::isnan(*a.at(k, k)) || *a.at(k, k) <= 0) return false;
+      const T root = std::sqrt(*a.at(k, k));
+      for (Index j = k; j < n; ++j) *a.at(k, j) /= root;
+      for (Index i = k + 1; i < n; ++i) subtract_row(a.at(i, i), a.at(k, i), n - i, *a.at(k, i));
+    }
+    return true;
+  }
+  const Index top = half_of(n);
+  if (!cholesky(a, top)) return false;
+  substitute(part(a, 0, 0).transposed(), Form::lower, a.at(0, top), a.row_stride, top, n - top);
+  subtract_product(a.at(top, top), a.row_stride, part(a, 0, top).transposed(), part(a, 0, top), n - top,
+                   n - top, top);
+  return cholesky<T>({a.at(top, top), a.row_stride, 1}, n - top);
 }
 
-// False if a is not positive definite.
 template <class T>
-bool cholesky(const T* a, T* factor, Index n) {
-  if (n > largest_small) {
-    const Eigen::LLT<Matrix<T>> llt(ConstView<T>(a, n, n));
-    View<T>(factor, n, n) = llt.matrixL();
-    return llt.info() == Eigen::Success;
+void lower_cholesky(const T* a, T* result, Index n) {
+  std::copy_n(a, n * n, result);
+  if (!cholesky<T>({result, n, 1}, n)) {
+    std::fill_n(result, n * n, std::numeric_limits<T>::quiet_NaN());
+    return;
   }
-  std::fill_n(factor, n * n, 0);
   for (Index i = 0; i < n; ++i) {
-    for (Index j = 0; j <= i; ++j) {
-      T rest = a[i * n + j];
-      for (Index k = 0; k < j; ++k) rest -= factor[i * n + k] * factor[j * n + k];
-      if (i == j && !(rest > 0)) return false;
-      factor[i * n + j] = i == j ? std::sqrt(rest) : rest / factor[j * n + j];
-    }
+    for (Index j = 0; j < i; ++j) result[i * n + j] = std::exchange(result[j * n + i], 0);
   }
-  return true;
 }
 
 }  // namespace
 
 template <class T>
 void factorise(Routine routine, const T* a, const T* b, T* result, Index n, Index columns) {
-  if (routine == Routine::cholesky) {
-    if (!cholesky(a, result, n)) std::fill_n(result, n * n, std::numeric_limits<T>::quiet_NaN());
-    return;
-  }
+  if (routine == Routine::cholesky) return lower_cholesky(a, result, n);
   const bool solves = routine <= Routine::solve;
   if (solves) std::copy_n(b, n * columns, result);
-  if (routine < Routine::solve) return substitute(a, result, n, columns, routine == Routine::solve_lower);
+  if (routine < Routine::solve) {
+    return substitute<T>({a, n, 1}, routine == Routine::solve_lower ? Form::lower : Form::upper, result,
+                         columns, n, columns);
+  }
 
-  std::array<T, largest_small * largest_small> small;
-  std::vector<T> large(n > largest_small ? n * n : 0);
-  T* const upper = n > largest_small ? large.data() : small.data();
-  std::copy_n(a, n * n, upper);
-  T sign = eliminate(upper, result, n, solves ? columns : 0);
-  if (solves) return substitute(upper, result, n, columns, false);
+  std::array<T, largest_base_case * largest_base_case> small;
+  std::optional<Storage> large;
+  T* const copy =
+      n > largest_base_case ? reinterpret_cast<T*>(large.emplace(n * n * sizeof(T)).data()) : small.data();
+  std::copy_n(a, n * n, copy);
+  Elimination<T> lu{{copy, n, 1}, n, result, solves ? columns : 0};
+  lu.factorise(0, n);
+  if (solves) {
+    substitute(part(lu.a, 0, 0), Form::unit_lower, result, columns, n, columns);
+    return substitute(part(lu.a, 0, 0), Form::upper, result, columns, n, columns);
+  }
 
+  T sign = lu.swap_sign;
   double log_abs = 0;
   for (Index i = 0; i < n; ++i) {
-    const T pivot = upper[i * n + i];
+    const T pivot = *lu.a.at(i, i);
     sign *= pivot > 0 ? 1 : pivot < 0 ? -1 : pivot;
-    if (routine == Routine::log_abs_determinant) log_abs += std::log(std::abs(pivot));
+    log_abs += std::log(std::abs(pivot));
   }
-  *result = routine == Routine::determinant_sign ? sign : static_cast<T>(log_abs);
+  result[0] = sign;
+  result[1] = static_cast<T>(log_abs);
 }
 
 template void factorise(Routine, const float*, const float*, float*, Index, Index);

@@ -1,8 +1,9 @@
 // Matrix products after Goto and van de Geijn (2008): a panel of b stays in the cache while tiles of c, held
-// in registers, move down it. Only b is ever packed; a is read where it lies, one broadcast element at a
-// time.
+// in registers, move down it. a is read one broadcast element at a time, and packed only if it is far-flung.
 
 #include "cpu/gemm.hpp"
+
+#include <vector>
 
 #include "cpu/copy.hpp"
 #include "cpu/functors.hpp"
@@ -10,31 +11,69 @@
 namespace orrery::cpu {
 namespace {
 
+// A tile takes three quarters of the vector registers.
 #if defined(__AVX512F__) || defined(__aarch64__)
-constexpr int widest_panel = 4;  // vectors, with 32 registers
+constexpr int widest_panel = 3;  // vectors
+constexpr int tile_rows(int /*vectors*/) { return 8; }
 #else
 constexpr int widest_panel = 2;
+constexpr int tile_rows(int vectors) { return vectors == 2 ? 6 : 8; }
 #endif
 
-constexpr int tile_rows(int vectors) { return vectors == widest_panel ? 6 : 8; }
+constexpr Index first_level_bytes = 32 << 10;
+template <class T>
+constexpr Index deepest_panel = 2048 / sizeof(T);
+constexpr Index stretch_depth = 16;
+constexpr Index cache_line = 64;
 
-constexpr Index panel_bytes = 32 << 10;
+// Fetches the next panel of b into the cache, a line at a time, while the arithmetic on this one hides the
+// wait.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  Lookahead(const void* first, Index run_bytes, Index stride_bytes, Index runs)
+      : run_(static_cast<const char*>(first)),
+        run_bytes_(run_bytes + cache_line),
+        stride_bytes_(stride_bytes),
+        runs_(runs) {}
 
-// Rows [first_k, first_k + depth) and columns [column, column + width) of b, readable in whole vectors.
+  void fetch(Index lines) {
+    for (; lines > 0 && runs_ > 0; --lines) {
+      __builtin_prefetch(run_ + done_, 0, 2);
+      done_ += cache_line;
+      if (done_ < run_bytes_) continue;
+      done_ = 0;
+      if (--runs_ > 0) run_ += stride_bytes_;
+    }
+  }
+
+  Index lines() const { return runs_ * (run_bytes_ / cache_line + 1); }
+
+ private:
+  const char* run_ = nullptr;
+  Index run_bytes_ = 0;
+  Index stride_bytes_ = 0;
+  Index runs_ = 0;
+  Index done_ = 0;
+};
+
+// `depth` rows and the columns [column, column + width) of b, readable in whole vectors.
 template <class T>
 struct Panel {
   const T* data;
   Index stride;
-  Index first_k;
+  Matrix<const T> a;  // from the same k on
   Index depth;
   Index column;
   Index width;
   bool accumulate;
   bool finishes;
+  Lookahead ahead;
+  Index lines_per_stretch = 0;
 };
 
 template <class T, int rows, int vectors>
-[[gnu::flatten, gnu::noinline]] void microkernel(const Gemm<T>& product, const Panel<T>& panel, Index row) {
+[[gnu::flatten, gnu::noinline]] void microkernel(const Gemm<T>& product, Panel<T>& panel, Index row) {
   using V = Vector<T>;
   std::array<std::array<V, vectors>, rows> sums;
   const auto each = [&](auto action) {
@@ -52,20 +91,29 @@ template <class T, int rows, int vectors>
     });
   };
 
-  T* const c = product.c + row * product.n + panel.column;
+  T* const c = product.c + row * product.c_stride + panel.column;
+  if (panel.depth > 64 && row + 2 * rows <= product.m) {
+    each([&](V&, int i, int j) { __builtin_prefetch(c + (rows + i) * product.c_stride + j * lanes<T>, 1); });
+  }
   if (panel.accumulate) {
-    each([&](V& sum, int i, int j) { sum = read(c, product.n, i, j); });
+    each([&](V& sum, int i, int j) { sum = read(c, product.c_stride, i, j); });
+    if (product.subtract) each([](V& sum, int, int) { sum = math::negate(sum); });
   } else {
     each([](V& sum, int, int) { sum = V(0); });
   }
 
-  const Matrix<const T> a{product.a.at(row, panel.first_k), product.a.row_stride, product.a.column_stride};
-  for (Index k = 0; k < panel.depth; ++k) {
-    std::array<V, vectors> b;
-    unrolled<vectors>([&](auto j) { b[j] = load(panel.data + k * panel.stride + j * lanes<T>); });
-    each([&](V& sum, int i, int j) { sum = xsimd::fma(V(*a.at(i, k)), b[j], sum); });
+  const Matrix<const T> a{panel.a.at(row, 0), panel.a.row_stride, panel.a.column_stride};
+  const Index stretch = panel.lines_per_stretch > 0 ? stretch_depth : panel.depth;
+  for (Index k = 0; k < panel.depth;) {
+    panel.ahead.fetch(panel.lines_per_stretch);
+    for (const Index end = std::min(panel.depth, k + stretch); k < end; ++k) {
+      std::array<V, vectors> b;
+      unrolled<vectors>([&](auto j) { b[j] = load(panel.data + k * panel.stride + j * lanes<T>); });
+      each([&](V& sum, int i, int j) { sum = xsimd::fma(V(*a.at(i, k)), b[j], sum); });
+    }
   }
 
+  if (product.subtract) each([](V& sum, int, int) { sum = math::negate(sum); });
   for (const EpilogueOp<T>& step : panel.finishes ? product.epilogue : std::span<const EpilogueOp<T>>{}) {
     if (step.op == MapOp::relu) {
       each([](V& sum, int, int) { sum = functor<MapOp::relu>(sum); });
@@ -90,11 +138,11 @@ template <class T, int rows, int vectors>
       write(corner, stride);
     }
   }
-  write(c, product.n);
+  write(c, product.c_stride);
 }
 
 template <class T, int vectors = widest_panel>
-void multiply_panel(const Gemm<T>& product, const Panel<T>& panel) {
+void multiply_panel(const Gemm<T>& product, Panel<T>& panel) {
   if constexpr (vectors > 1) {
     if (panel.width <= (vectors - 1) * lanes<T>) return multiply_panel<T, vectors - 1>(product, panel);
   }
@@ -118,35 +166,73 @@ void pack(T* destination, Index stride, const Matrix<const T>& source, Index row
 }
 
 template <class T>
-void multiply_by_tiles(const Gemm<T>& product) {
+Lookahead lookahead(const Matrix<const T>& b, Index k, Index depth, Index column, Index width) {
+  constexpr Index size = sizeof(T);
+  if (b.column_stride == 1) return {b.at(k, column), width * size, b.row_stride * size, depth};
+  if (b.row_stride == 1) return {b.at(k, column), depth * size, b.column_stride * size, width};
+  return {};
+}
+
+// One pass over rows [first_k, first_k + depth) of b, panel by panel. `next_depth` is that of the pass to
+// come.
+template <class T>
+void multiply_pass(const Gemm<T>& product, const Matrix<const T>& a, Index first_k, Index depth,
+                   Index next_depth) {
   constexpr Index widest = widest_panel * lanes<T>;
-  constexpr Index deepest = panel_bytes / (widest * sizeof(T));
-  alignas(64) std::array<T, deepest * widest> packed;
+  alignas(64) std::array<T, deepest_panel<T> * widest> packed;
   const Matrix<const T>& b = product.b;
   // Packing pays when many rows reuse a panel that would otherwise straddle cache lines or crowd a few cache
   // sets.
-  const bool compact = product.k * b.row_stride * Index{sizeof(T)} <= panel_bytes;
+  const bool compact = product.k * b.row_stride * Index{sizeof(T)} <= first_level_bytes;
   const bool use_in_place = b.column_stride == 1 && (compact || product.m < 24);
-  const Index passes = (product.k + deepest - 1) / deepest;
+  const bool may_be_distant =
+      product.m > 2 && product.k * product.n * Index{sizeof(T)} > 8 * first_level_bytes;
   for (Index column = 0; column < product.n; column += widest) {
     const Index width = std::min(widest, product.n - column);
     const Index padded = (width + lanes<T> - 1) / lanes<T> * lanes<T>;
-    for (Index pass = 0; pass < passes; ++pass) {
-      const Index first_k = product.k * pass / passes;
-      const Index depth = product.k * (pass + 1) / passes - first_k;
-      Panel<T> panel{b.at(first_k, column),          b.row_stride,      first_k, depth, column, width,
-                     product.accumulate || pass > 0, pass + 1 == passes};
-      if (!use_in_place || padded != width) {
-        if (padded != width) {
-          for (Index k = 1; k <= depth; ++k)
-            Vector<T>(0).store_aligned(packed.data() + k * padded - lanes<T>);
-        }
-        pack(packed.data(), padded, {panel.data, b.row_stride, b.column_stride}, depth, width);
-        panel.data = packed.data();
-        panel.stride = padded;
+    Panel<T> panel{
+        b.at(first_k, column), b.row_stride, a, depth, column, width, product.accumulate || first_k > 0,
+        next_depth == 0};
+    if (!use_in_place || padded != width) {
+      if (padded != width) {
+        for (Index k = 1; k <= depth; ++k) Vector<T>(0).store_aligned(packed.data() + k * padded - lanes<T>);
       }
-      multiply_panel(product, panel);
+      pack(packed.data(), padded, {panel.data, b.row_stride, b.column_stride}, depth, width);
+      panel.data = packed.data();
+      panel.stride = padded;
     }
+    const Index columns_left = product.n - column - width;
+    if (may_be_distant && (columns_left > 0 || next_depth > 0)) {
+      panel.ahead = columns_left > 0
+                        ? lookahead(b, first_k, depth, column + width, std::min(widest, columns_left))
+                        : lookahead(b, first_k + depth, next_depth, 0, std::min(widest, product.n));
+      panel.lines_per_stretch =
+          panel.ahead.lines() * tile_rows(widest_panel) * stretch_depth / (product.m * depth) + 1;
+    }
+    multiply_panel(product, panel);
+  }
+}
+
+template <class T>
+void multiply_by_tiles(const Gemm<T>& product) {
+  constexpr Index size = sizeof(T);
+  const Index passes = (product.k + deepest_panel<T> - 1) / deepest_panel<T>;
+  // In a transposed a, each step of k is a new cache line and often a new page. If many panels will pass over
+  // it, it is worth turning round.
+  const bool turn_a =
+      product.a.column_stride * size > 1024 && product.n >= 4 * widest_panel * lanes<T> && product.k > 64;
+  thread_local std::vector<T> turned;
+  for (Index pass = 0; pass < passes; ++pass) {
+    const auto start = [&](Index p) { return product.k * std::min(p, passes) / passes; };
+    const Index depth = start(pass + 1) - start(pass);
+    Matrix<const T> a{product.a.at(0, start(pass)), product.a.row_stride, product.a.column_stride};
+    if (turn_a) {
+      const Index stride = depth + lanes<T>;
+      turned.resize(std::max(std::ssize(turned), product.m * stride));
+      pack(turned.data(), stride, a, product.m, depth);
+      a = {turned.data(), stride, 1};
+    }
+    multiply_pass(product, a, start(pass), depth, start(pass + 2) - start(pass + 1));
   }
 }
 
@@ -188,14 +274,14 @@ void multiply_by_dots(const Matrix<const T>& rows, Index m, const Matrix<const T
 // Shapes too narrow to fill a tile's lanes. False if this is not one of them.
 template <class T>
 bool multiply_narrow(const Gemm<T>& p) {
-  const Matrix<T> c{p.c, p.n, 1};
+  const Matrix<T> c{p.c, p.c_stride, 1};
   if (p.a.column_stride == 1 && p.n * (p.k / lanes<T> + 6) * 2 < p.k) {
     multiply_by_dots(p.a, p.m, p.b, p.n, p.k, c, p.accumulate);
   } else if (p.b.row_stride == 1 && p.b.column_stride != 1 && p.all_rows <= 2 && p.k >= lanes<T>) {
     multiply_by_dots(p.b.transposed(), p.n, p.a.transposed(), p.m, p.k, c.transposed(), p.accumulate);
-  } else if (p.n == 1 && p.a.row_stride == 1) {
+  } else if (p.n == 1 && p.c_stride == 1 && p.a.row_stride == 1) {
     // A dense column is also a dense row, so the transposed product needs no other layout.
-    multiply_by_tiles<T>({1, p.m, p.k, p.b.transposed(), p.a.transposed(), p.c, p.accumulate});
+    multiply_by_tiles<T>({1, p.m, p.k, p.b.transposed(), p.a.transposed(), p.c, p.m, p.accumulate});
   } else {
     return false;
   }
@@ -206,12 +292,13 @@ bool multiply_narrow(const Gemm<T>& p) {
 
 template <class T>
 void gemm(const Gemm<T>& product) {
-  if (!multiply_narrow(product)) return multiply_by_tiles(product);
+  if (product.subtract || !multiply_narrow(product)) return multiply_by_tiles(product);
   if (product.epilogue.empty()) return;
   // The epilogue alone is a product of depth zero.
   constexpr Index widest = widest_panel * lanes<T>;
   for (Index column = 0; column < product.n; column += widest) {
-    multiply_panel<T>(product, {nullptr, 0, 0, 0, column, std::min(widest, product.n - column), true, true});
+    Panel<T> panel{nullptr, 0, product.a, 0, column, std::min(widest, product.n - column), true, true};
+    multiply_panel(product, panel);
   }
 }
 

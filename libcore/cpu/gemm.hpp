@@ -25,7 +25,7 @@ struct EpilogueOp {
   Matrix<T> operand;
 };
 
-// c = epilogue(a b), or epilogue(c + a b), for a [m, k], b [k, n] and a dense c.
+// c = epilogue(a b), or epilogue(c + a b), for a [m, k], b [k, n] and c [m, n], whose rows are dense.
 template <class T>
 struct Gemm {
   Index m;
@@ -34,11 +34,14 @@ struct Gemm {
   Matrix<const T> a;
   Matrix<const T> b;
   T* c;
+  Index c_stride;
   bool accumulate = false;
   std::span<const EpilogueOp<T>> epilogue;
   // The rows of the whole product, of which these are a block. The method depends on it rather than on m, so
   // that the rounding does not depend on how the rows are shared out.
   Index all_rows = m;
+  // With `accumulate`: c - a b instead.
+  bool subtract = false;
 };
 
 // On the calling thread.

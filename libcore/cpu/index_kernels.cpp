@@ -1,6 +1,7 @@
 // Kernels that move elements about: concatenate, gather and scatter-add.
 
 #include <fmt/core.h>
+#include <tbb/parallel_for.h>
 
 #include "cpu/copy.hpp"
 #include "cpu/functors.hpp"
@@ -26,6 +27,37 @@ struct Source {
 Index checked(Index index, Index length) {
   if (index < -length || index >= length) throw_out_of_range(index, length);
   return index < 0 ? index + length : index;
+}
+
+// Columns [first, end) of one outer item of a scatter-add.
+template <class T>
+void scatter_columns(T* to, Index length, const T* from, const Layout& source, const Index* index,
+                     const Layout& indices, Index first, Index end) {
+  const auto add = [](T& total, T value) {
+    if constexpr (!std::same_as<T, bool>) total = functor<MapOp::add>(total, value);
+  };
+  const Index count = indices.shape[1];
+  const Index inner = indices.shape[2];
+  const Shape strides = source.strides;
+  const Shape index_strides = indices.strides;
+  if (inner == 1) {
+    std::fill_n(to, length, T{});
+    for (Index j = 0; j < count; ++j)
+      add(to[checked(index[j * index_strides[1]], length)], from[j * strides[1]]);
+    return;
+  }
+  for (Index row = 0; row < length; ++row) std::fill(to + row * inner + first, to + row * inner + end, T{});
+  for (Index j = 0; j < count; ++j) {
+    if (index_strides[2] == 0) {
+      T* const row = to + checked(index[j * index_strides[1]], length) * inner;
+      for (Index i = first; i < end; ++i) add(row[i], from[j * strides[1] + i * strides[2]]);
+    } else {
+      for (Index i = first; i < end; ++i) {
+        const Index picked = checked(index[j * index_strides[1] + i * index_strides[2]], length);
+        add(to[picked * inner + i], from[j * strides[1] + i * strides[2]]);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -99,33 +131,23 @@ BlockKernel gather_kernel(const KernelSpec& spec) {
 BlockKernel scatter_add_kernel(const KernelSpec& spec) {
   const Source source{spec.place(0), spec.layout(0)};
   const Source indices{spec.place(1), spec.layout(1)};
-  const Shape& shape = indices.view.shape;
   const Index length = std::get<ScatterAdd>(spec.node().primitive).length;
   return dispatch(spec.node().dtype, [&]<class T>(T) -> BlockKernel {
-    return [=, result = spec.result(), per_row = shape[0] / spec.node().rows](const Block& block) {
-      const Index inner = shape[2];
-      const Shape strides = source.view.strides;
-      const Shape index_strides = indices.view.strides;
-      const auto add = [](T& total, T value) {
-        if constexpr (!std::same_as<T, bool>) total = functor<MapOp::add>(total, value);
-      };
+    return [=, result = spec.result(),
+            per_row = indices.view.shape[0] / spec.node().rows](const Block& block) {
+      // Columns are independent, and a strip of them keeps the scattered writes within the cache.
+      constexpr Index strip = 128;
+      const Index inner = indices.view.shape[2];
       for (Index outer = block.first(per_row); outer < block.end * per_row; ++outer) {
-        T* const to = block.at<T>(result, outer * length * inner);
-        const T* const from = source.at<T>(block, outer, 0);
-        const auto* const index = indices.at<Index>(block, outer, 0);
-        std::fill_n(to, length * inner, T{});
-        for (Index j = 0; j < shape[1]; ++j) {
-          if (inner == 1) {
-            add(to[checked(index[j * index_strides[1]], length)], from[j * strides[1]]);
-          } else if (index_strides[2] == 0) {
-            T* const row = to + checked(index[j * index_strides[1]], length) * inner;
-            for (Index i = 0; i < inner; ++i) add(row[i], from[j * strides[1] + i * strides[2]]);
-          } else {
-            for (Index i = 0; i < inner; ++i) {
-              const Index picked = checked(index[j * index_strides[1] + i * index_strides[2]], length);
-              add(to[picked * inner + i], from[j * strides[1] + i * strides[2]]);
-            }
-          }
+        const auto add_columns = [&](Index first, Index end) {
+          scatter_columns(block.at<T>(result, outer * length * inner), length, source.at<T>(block, outer, 0),
+                          source.view, indices.at<Index>(block, outer, 0), indices.view, first, end);
+        };
+        if (inner <= strip || indices.view.shape.elements(1) < (1 << 16)) {
+          add_columns(0, inner);
+        } else {
+          tbb::parallel_for(Index{0}, inner, strip,
+                            [&](Index first) { add_columns(first, std::min(inner, first + strip)); });
         }
       }
     };

@@ -7,10 +7,6 @@
 namespace orrery::cpu {
 namespace {
 
-// Compilers vectorise loops over bytes, but not over bools.
-template <class T>
-using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-
 // An operand read `width` elements at a time. A uniform one is spread over a small buffer that is read again
 // and again, so one loop serves every mix of operands.
 template <class T, Index width>
@@ -100,8 +96,10 @@ constexpr Loop make_loop() {
     return nullptr;
   } else if constexpr (std::floating_point<T> && arity(op) == 1) {
     return vector_loop<function, T, 0>;
-  } else if constexpr (std::floating_point<T>) {
+  } else if constexpr (std::floating_point<T> && arity(op) == 2) {
     return vector_loop<function, T, 0, 1>;
+  } else if constexpr (std::floating_point<T>) {
+    return vector_loop<function, T, 0, 1, 2>;
   } else if constexpr (std::same_as<T, bool> ? op != MapOp::maximum && op != MapOp::minimum
                                              : !takes_integers(op)) {
     return nullptr;

@@ -51,8 +51,8 @@ Instruction copy_instruction(const Place& place, const Layout& view, const Port&
 
 // Runs elements [first, first + count) with `tile_count` temporary tiles, of elements up to `element_size`
 // bytes.
-void run_program(std::span<const Instruction> program, Index tile_count, Index element_size,
-                 const Block& block, Index first, Index count) {
+void run_program(std::span<const Instruction> program, std::span<const Port> streams, Index tile_count,
+                 Index element_size, const Block& block, Index first, Index count) {
   alignas(64) std::array<std::byte, tile_room> tiles;
   const Index tile_bytes = tile_count <= 8 ? 4096 : tile_count <= 32 ? 2048 : shortest_tile * 8;
   const Index tile_length = program.size() == 1 && tile_count == 0 ? count : tile_bytes / element_size;
@@ -63,6 +63,15 @@ void run_program(std::span<const Instruction> program, Index tile_count, Index e
       return block.address(port.place, port.kind == Port::Kind::dense ? port.start + at : port.start);
     };
     for (const Instruction& instruction : program) {
+      // The hardware would only fetch an operand while its own instruction runs, and idle during the others.
+      for (const Port& stream : streams) {
+        const Index ahead = std::min(tile_length, count - (at - first) - length) * stream.place.element_size;
+        if (ahead <= 0) break;
+        const std::byte* const next = address(stream) + length * stream.place.element_size;
+        for (Index line = &instruction - program.data(); line * 64 < ahead; line += std::ssize(program)) {
+          __builtin_prefetch(next + line * 64, 0, 2);
+        }
+      }
       if (instruction.loop == nullptr) {
         copy_range(address(instruction.result), block, instruction.operands[0].place, instruction.view, at,
                    length);
@@ -88,9 +97,9 @@ class Assembler {
 
   BlockKernel kernel() && {
     const Index row_size = spec_.node().size() / spec_.node().rows;
-    return [program = std::move(program_), tiles = tile_count_, size = element_size_,
-            row_size](const Block& block) {
-      run_program(program, tiles, size, block, block.first(row_size), block.count(row_size));
+    return [program = std::move(program_), streams = std::move(streams_), tiles = tile_count_,
+            size = element_size_, row_size](const Block& block) {
+      run_program(program, streams, tiles, size, block, block.first(row_size), block.count(row_size));
     };
   }
 
@@ -116,6 +125,12 @@ class Assembler {
     return tile;
   }
 
+  // Large buffers outside the job's scratch are unlikely to be in this core's cache.
+  void note_stream(const Port& port) {
+    const bool is_distant = port.place.slot != Place::scratch && spec_.node().size() >= (1 << 16);
+    if (port.kind == Port::Kind::dense && is_distant && spec_.nodes.size() > 1) streams_.push_back(port);
+  }
+
   Port read(const Operand& operand) {
     Value& value = value_for(operand);
     if (value.port) return *value.port;
@@ -126,6 +141,7 @@ class Assembler {
       program_.push_back(copy_instruction(place, value.view, port));
     }
     value.port = port;
+    note_stream(port);
     return port;
   }
 
@@ -151,6 +167,7 @@ class Assembler {
     release(node, true);
     const Place& place = spec_.places[id];
     instruction.result = place.slot == Place::nowhere ? take_tile() : Port{Port::Kind::dense, 0, place};
+    note_stream(instruction.result);
     release(node, false);
     value_for({id, node.dtype, Layout::dense(node.shape)}).port = instruction.result;
     program_.push_back(instruction);
@@ -159,6 +176,7 @@ class Assembler {
   const KernelSpec& spec_;
   std::vector<Value> values_;
   std::vector<Instruction> program_;
+  std::vector<Port> streams_;
   std::vector<Index> free_tiles_;
   Index tile_count_ = 0;
   Index element_size_ = 1;

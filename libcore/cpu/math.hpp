@@ -52,6 +52,13 @@ V abs(V x) {
   }
 }
 
+template <class T>
+T first_lane(cpu::Vector<T> x) {
+  return x.data[0];
+}
+
+using xsimd::any;
+
 // For the few functions with no accurate vector form.
 template <class T, class Function, class... Rest>
 cpu::Vector<T> lane_by_lane(Function function, cpu::Vector<T> x, Rest... rest) {
@@ -117,6 +124,7 @@ ORRERY_UNARY(erf)
 ORRERY_UNARY(erfc)
 ORRERY_BINARY(pow)
 ORRERY_BINARY(atan2)
+ORRERY_BINARY(hypot)
 
 #undef ORRERY_UNARY
 #undef ORRERY_BINARY

@@ -52,7 +52,7 @@ BlockKernel make_product(const KernelSpec& spec) {
     return [=, m = a.view.shape[2], per_row = k / node.rows](const Block& block) {
       const Index first = block.first(per_row);
       gemm<T>({m, n, block.count(per_row), a.from<const T>(block, 0, first).transposed(),
-               b.from<const T>(block, 0, first), block.at<T>(result, block.part * m * n),
+               b.from<const T>(block, 0, first), block.at<T>(result, block.part * m * n), n,
                block.continues_part});
     };
   }
@@ -76,6 +76,7 @@ BlockKernel make_product(const KernelSpec& spec) {
                a.from<const T>(block, item, row),
                b.from<const T>(block, item, 0),
                block.at<T>(result, at * n),
+               n,
                false,
                {epilogue.data(), planned.size()},
                m});

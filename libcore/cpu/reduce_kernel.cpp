@@ -1,4 +1,5 @@
 #include <limits>
+#include <numeric>
 
 #include "cpu/block.hpp"
 #include "cpu/functors.hpp"
@@ -43,7 +44,10 @@ struct Reduction {
   };
 
   static T along(const T* x, Index length, Index stride) {
-    if constexpr (std::floating_point<T>) {
+    if constexpr (std::integral<T>) {
+      // Exact in any order, so the compiler may vectorise it.
+      if (stride == 1) return std::accumulate(x + 1, x + length, x[0], numbers);
+    } else {
       if (stride == 1 && length >= 8) {
         constexpr T infinity = std::numeric_limits<T>::infinity();
         constexpr T neutral = op == MapOp::add        ? 0
@@ -63,7 +67,14 @@ struct Reduction {
   // Reduces each of `columns` columns of a matrix, into `result` or on top of it.
   static void down_columns(T* result, bool on_top, const T* x, Index length, Index stride, Index columns,
                            Index column_stride, bool by_vectors) {
-    if constexpr (std::floating_point<T>) {
+    if constexpr (std::integral<T>) {
+      if (by_vectors) {
+        if (!on_top) std::copy_n(x, columns, result);
+        for (Index i = on_top ? 0 : 1; i < length; ++i)
+          std::transform(result, result + columns, x + i * stride, result, numbers);
+        return;
+      }
+    } else {
       if (by_vectors) {
         for (Index j = 0; j < columns; j += lanes<T>) {
           const Index width = std::min(lanes<T>, columns - j);
@@ -115,8 +126,9 @@ struct Reduction {
 
 BlockKernel reduce_kernel(const KernelSpec& spec) {
   const MapOp op = std::get<Reduce>(spec.node().primitive).op;
-  return dispatch(spec.node().dtype, [&]<class T>(T) {
-    if constexpr (!std::same_as<T, bool>) {
+  return dispatch(spec.node().dtype, [&]<class Element>(Element) {
+    using T = Stored<Element>;
+    if constexpr (!std::same_as<Element, bool>) {
       if (op == MapOp::add) return Reduction<MapOp::add, T>::kernel(spec);
       if (op == MapOp::multiply) return Reduction<MapOp::multiply, T>::kernel(spec);
     }

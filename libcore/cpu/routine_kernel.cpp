@@ -31,6 +31,42 @@ void cumsum(const T* x, T* result, Index rows, Index columns) {
   }
 }
 
+// The first of the largest values down each column, or of the smallest; a NaN beats them all.
+template <class T, bool largest>
+void find_extremes(const T* x, Index* result, Index rows, Index columns) {
+  const auto beats = [](T value, T best) {
+    return (largest ? value > best : value < best) | (std::isnan(value) & !std::isnan(best));
+  };
+  constexpr Index strip = 256;
+  std::array<T, strip> best;
+  if (columns == 1) {
+    // New records soon become rare, so most strips need only a vectorised look.
+    T record = x[*result = 0];
+    for (Index first = 0; first < rows; first += strip) {
+      const Index end = std::min(rows, first + strip);
+      if (std::count_if(x + first, x + end, [&](T value) { return beats(value, record); }) == 0) continue;
+      for (Index i = first; i < end; ++i) {
+        if (beats(x[i], record)) record = x[*result = i];
+      }
+    }
+    return;
+  }
+  for (Index first = 0; first < columns; first += strip) {
+    const Index width = std::min(strip, columns - first);
+    std::copy_n(x + first, width, best.begin());
+    std::fill_n(result + first, width, 0);
+    for (Index i = 1; i < rows; ++i) {
+#pragma GCC ivdep
+      for (Index j = 0; j < width; ++j) {
+        const T value = x[i * columns + first + j];
+        const bool wins = beats(value, best[j]);
+        result[first + j] = wins ? i : result[first + j];
+        best[j] = wins ? value : best[j];
+      }
+    }
+  }
+}
+
 // Bisection without branches, which random queries would mispredict half the time.
 template <class T>
 Index search(const T* sorted, Index length, T value, bool right) {
@@ -45,9 +81,12 @@ template <class T>
 void run_item(Routine routine, const T* a, const T* b, std::byte* result, const Shape& a_shape,
               Index b_columns) {
   if (routine == Routine::cumsum) return cumsum(a, reinterpret_cast<T*>(result), a_shape[1], a_shape[2]);
+  auto* const positions = reinterpret_cast<Index*>(result);
+  if (routine == Routine::argmax) return find_extremes<T, true>(a, positions, a_shape[1], a_shape[2]);
+  if (routine == Routine::argmin) return find_extremes<T, false>(a, positions, a_shape[1], a_shape[2]);
   if (routine == Routine::search_left || routine == Routine::search_right) {
     for (Index j = 0; j < b_columns; ++j) {
-      reinterpret_cast<Index*>(result)[j] = search(a, a_shape[2], b[j], routine == Routine::search_right);
+      positions[j] = search(a, a_shape[2], b[j], routine == Routine::search_right);
     }
   } else if constexpr (std::floating_point<T>) {
     factorise(routine, a, b, reinterpret_cast<T*>(result), a_shape[1], b_columns);

@@ -18,6 +18,10 @@ using Vector = xsimd::batch<T>;
 template <class T>
 inline constexpr Index lanes = Vector<T>::size;
 
+// Compilers vectorise loops over bytes, but not over bools.
+template <class T>
+using Stored = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+
 // Calls `body(i)` with each i in [0, count) as a constant, so that arrays indexed by it can live in
 // registers.
 template <int count, class Body>

@@ -7,6 +7,7 @@
 
 #include <orrery/core/philox.hpp>
 
+#include "graph/polygamma.hpp"
 #include "graph/primitive.hpp"
 
 namespace orrery {
@@ -61,11 +62,20 @@ ORRERY_FUNCTOR(multiply)(V a, V b) { return math::wrapping(a, b, std::multiplies
 ORRERY_FUNCTOR(divide)(V a, V b) { return a / b; };
 ORRERY_FUNCTOR(pow)(V a, V b) { return math::pow(a, b); };
 ORRERY_FUNCTOR(atan2)(V y, V x) { return math::atan2(y, x); };
+ORRERY_FUNCTOR(hypot)(V x, V y) { return math::hypot(x, y); };
+ORRERY_FUNCTOR(polygamma)(V x, V order) { return polygamma_of(static_cast<int>(math::first_lane(order)), x); };
 ORRERY_FUNCTOR(gate)(V g, V y) { return math::select(y > V(0), g, V(0)); };
 
 // A NaN on either side wins.
 ORRERY_FUNCTOR(maximum)(V a, V b) { return math::select(a == a, math::select(a > b, a, b), a); };  // NOLINT(misc-redundant-expression)
 ORRERY_FUNCTOR(minimum)(V a, V b) { return math::select(a == a, math::select(a < b, a, b), a); };  // NOLINT(misc-redundant-expression)
+
+ORRERY_FUNCTOR(clip)(V x, V low, V high) { return functor<MapOp::minimum>(functor<MapOp::maximum>(x, low), high); };
+
+// Equal infinities have no difference.
+ORRERY_FUNCTOR(logaddexp)(V a, V b) {
+  return functor<MapOp::maximum>(a, b) + math::log1p(math::decay(math::select(a == b, V(0), a - b)));
+};
 
 // Takes the sign of the divisor, as in NumPy.
 ORRERY_FUNCTOR(mod)(V a, V b) {

@@ -90,7 +90,7 @@ class RowProof {
             },
             [&](const Gather&) { return operand == 1 ? stride : by_item_or_column(); },
             [&](Routine routine) {
-              return operand == 1 || routine == Routine::cumsum ? by_item_or_column() : by_item(shape[0]);
+              return operand == 1 || routine <= Routine::argmin ? by_item_or_column() : by_item(shape[0]);
             },
             [&](const Opaque& opaque) { return opaque.kernel->independent_rows ? by_item(shape[0]) : mixed; },
             [](const Uniform&) { return mixed; },

@@ -13,17 +13,16 @@ std::string_view name_of(MapOp op) {
       "convert", "negate", "abs", "sign", "floor", "ceil", "round", "relu", "sqrt",
       "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan",
       "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "lgamma", "sigmoid", "softplus",
-      "add", "subtract", "multiply", "maximum", "minimum", "gate", "divide", "mod", "pow", "atan2", "fold_key",
-      "less", "less_equal", "equal", "not_equal", "where"});
+      "add", "subtract", "multiply", "maximum", "minimum", "gate", "divide", "mod", "pow", "atan2", "hypot",
+      "logaddexp", "polygamma", "fold_key", "less", "less_equal", "equal", "not_equal", "clip", "where"});
   // clang-format on
   static_assert(names.size() == map_op_count);
   return names.at(static_cast<std::size_t>(op));
 }
 
 std::string name_of(const Primitive& primitive) {
-  constexpr auto routines =
-      std::to_array({"cumsum", "search_left", "search_right", "cholesky", "solve_lower", "solve_upper",
-                     "solve", "log_abs_determinant", "determinant_sign"});
+  constexpr auto routines = std::to_array({"cumsum", "argmax", "argmin", "search_left", "search_right",
+                                           "cholesky", "solve_lower", "solve_upper", "solve", "determinant"});
   using Name = std::string;
   return std::visit(
       Overloaded{

@@ -17,20 +17,21 @@ enum class MapOp : std::uint8_t {
   convert, negate, abs, sign, floor, ceil, round, relu, sqrt,
   exp, exp2, expm1, log, log2, log10, log1p, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
   erf, erfc, lgamma, sigmoid, softplus,
-  // Two. `gate(g, y)` is g where y > 0 and otherwise 0; `fold_key` derives one random key from another.
-  add, subtract, multiply, maximum, minimum, gate, divide, mod, pow, atan2, fold_key,
+  // Two. `gate(g, y)` is g where y > 0 and otherwise 0; `fold_key` derives one random key from another;
+  // `polygamma(x, order)` takes one order for all elements.
+  add, subtract, multiply, maximum, minimum, gate, divide, mod, pow, atan2, hypot, logaddexp, polygamma, fold_key,
   less, less_equal, equal, not_equal,
   // Three.
-  where,
+  clip, where,
 };
 // clang-format on
 
 inline constexpr int map_op_count = static_cast<int>(MapOp::where) + 1;
 
-constexpr int arity(MapOp op) { return op < MapOp::add ? 1 : op < MapOp::where ? 2 : 3; }
+constexpr int arity(MapOp op) { return op < MapOp::add ? 1 : op < MapOp::clip ? 2 : 3; }
 constexpr bool is_comparison(MapOp op) { return op >= MapOp::less && op <= MapOp::not_equal; }
 constexpr bool is_transcendental(MapOp op) {
-  return (op >= MapOp::exp && op <= MapOp::softplus) || op == MapOp::pow || op == MapOp::atan2;
+  return (op >= MapOp::exp && op <= MapOp::softplus) || (op >= MapOp::pow && op <= MapOp::polygamma);
 }
 std::string_view name_of(MapOp op);
 
@@ -89,14 +90,15 @@ struct ScatterAdd {
 // A sequential algorithm on each item of operands [items, rows, columns], whose items are dense.
 enum class Routine : std::uint8_t {
   cumsum,        // down the rows
+  argmax,        // down the rows, giving int64 [items, columns]
+  argmin,        //
   search_left,   // (sorted [1, n], values [1, m])
   search_right,  //
-  cholesky,      // reads the lower triangle
+  cholesky,      // of a symmetric matrix
   solve_lower,   // (a, b)
   solve_upper,   //
   solve,         //
-  log_abs_determinant,
-  determinant_sign,
+  determinant,   // giving its sign and the log of its size
 };
 
 // A user's kernel on dense operands.

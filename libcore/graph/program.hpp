@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <mutex>
 
 #include "cpu/executable.hpp"
@@ -43,11 +42,5 @@ class Program {
 
 // The outputs of a graph with no inputs.
 Tensors run_once(Graph graph);
-
-// Large stored tensors are worth a plan even for one use, since each pass over them goes out to memory.
-bool is_worth_fusing(std::span<const Tensor> inputs);
-
-// `function(inputs)`, as one plan if that is worth it. Undefined tensors pass through in both directions.
-Tensors fused(const std::function<Tensors(const Tensors&)>& function, const Tensors& inputs);
 
 }  // namespace orrery

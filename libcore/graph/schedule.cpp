@@ -112,7 +112,8 @@ Index choose_block_rows(const Graph& graph, const Job& job) {
     }
   }
   Index rows = (job.steps.size() == 1 ? 8 : 1) * block_bytes / widest;
-  if (largest_matrix > 0) rows = std::max<Index>(rows, largest_matrix > 3 * block_bytes ? 192 : 96);
+  if (largest_matrix > 0)
+    rows = std::max<Index>(rows, largest_matrix > (2 << 20) ? 384 : largest_matrix > (64 << 10) ? 192 : 96);
   const Index longest = job.parts > 0 ? (job.rows + job.parts - 1) / job.parts : job.rows;
   if (longest <= rows * 3 / 2) return longest;
   // 48 is a whole number of register tiles and of vectors.

@@ -9,7 +9,6 @@
 #include "graph/emit.hpp"
 #include "ops/map.hpp"
 #include "ops/promotion.hpp"
-#include "ops/scaled_root.hpp"
 
 namespace orrery {
 namespace {
@@ -43,11 +42,6 @@ const Tensor& require_bool(std::string_view op, const Tensor& x) {
         fmt::format("{}: expected bools, not {}; compare it first, as in x != 0", op, name_of(x.dtype())));
   }
   return x;
-}
-
-Tensors as_reals(const Term& a, const Term& b) {
-  const Dtype dtype = real_dtype(common_dtype(a, b));
-  return {a.as(dtype), b.as(dtype)};
 }
 
 }  // namespace
@@ -89,12 +83,7 @@ Tensor square(const Tensor& x) {
 Tensor sqrt(const Tensor& x) { return real(MapOp::sqrt, x); }
 Tensor reciprocal(const Tensor& x) { return 1 / x; }
 
-Tensor hypot(const Term& x, const Term& y) {
-  return apply_composite("hypot", as_reals(x, y), [](const Tensors& sides) {
-    const Tensor scale = safe_scale(maximum(abs(sides[0]), abs(sides[1])));
-    return scaled_root(square(sides[0] * (1 / scale)) + square(sides[1] * (1 / scale)), scale);
-  });
-}
+Tensor hypot(const Term& x, const Term& y) { return real(MapOp::hypot, x, y); }
 
 Tensor abs(const Tensor& x) { return arithmetic(MapOp::abs, x); }
 Tensor sign(const Tensor& x) { return arithmetic(MapOp::sign, stop_gradient(x)); }
@@ -110,14 +99,7 @@ Tensor log2(const Tensor& x) { return real(MapOp::log2, x); }
 Tensor log10(const Tensor& x) { return real(MapOp::log10, x); }
 Tensor log1p(const Tensor& x) { return real(MapOp::log1p, x); }
 
-Tensor logaddexp(const Term& a, const Term& b) {
-  return apply_composite("logaddexp", as_reals(a, b), [](const Tensors& x) {
-    const Tensor first_leads = x[0] > x[1];
-    const Tensor high = where(first_leads, x[0], x[1]);
-    // Equal infinities have no difference.
-    return high + softplus(where(isinf(high) && x[0] == x[1], 0, where(first_leads, x[1], x[0]) - high));
-  });
-}
+Tensor logaddexp(const Term& a, const Term& b) { return real(MapOp::logaddexp, a, b); }
 
 Tensor sin(const Tensor& x) { return real(MapOp::sin, x); }
 Tensor cos(const Tensor& x) { return real(MapOp::cos, x); }
@@ -136,6 +118,14 @@ Tensor erf(const Tensor& x) { return real(MapOp::erf, x); }
 Tensor erfc(const Tensor& x) { return real(MapOp::erfc, x); }
 Tensor lgamma(const Tensor& x) { return real(MapOp::lgamma, x); }
 
+Tensor digamma(const Tensor& x) { return polygamma(0, x); }
+
+Tensor polygamma(int order, const Tensor& x) {
+  if (order < 0 || order > 20)
+    throw Error(fmt::format("polygamma: the order is {}; it must be 0 to 20", order));
+  return real(MapOp::polygamma, as_real(x), order);
+}
+
 Tensor relu(const Tensor& x) { return arithmetic(MapOp::relu, x); }
 Tensor sigmoid(const Tensor& x) { return real(MapOp::sigmoid, x); }
 Tensor softplus(const Tensor& x) { return real(MapOp::softplus, x); }
@@ -145,10 +135,8 @@ Tensor minimum(const Term& a, const Term& b) { return alike(MapOp::minimum, a, b
 
 Tensor clip(const Tensor& x, const Term& low, const Term& high) {
   const Dtype dtype = std::max(common_dtype(x, low), common_dtype(x, high));
-  return apply_composite("clip", {astype(x, dtype), low.as(dtype), high.as(dtype)}, [](const Tensors& t) {
-    const Tensor raised = where(t[0] < t[1] || isnan(t[1]), t[1], t[0]);
-    return where(raised > t[2] || isnan(t[2]), t[2], raised);
-  });
+  if (!is_floating(dtype)) return minimum(maximum(x, low), high);
+  return apply_map(MapOp::clip, astype(x, dtype), low.as(dtype), high.as(dtype));
 }
 
 Tensor where(const Tensor& condition, const Term& if_true, const Term& if_false) {

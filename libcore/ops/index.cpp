@@ -3,7 +3,7 @@
 #include <orrery/core/autodiff.hpp>
 #include <orrery/core/ops.hpp>
 
-#include "autodiff/rule.hpp"
+#include "autodiff/composite.hpp"
 #include "graph/emit.hpp"
 #include "ops/promotion.hpp"
 
@@ -116,7 +116,10 @@ Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side) {
 }
 
 Tensor one_hot(const Tensor& indices, Index classes, Dtype dtype) {
-  return astype(expand_dims(as_indices("one_hot", indices), -1) == arange(classes), dtype);
+  const Tensor rows = expand_dims(as_indices("one_hot", indices), -1);
+  return apply_composite("one_hot",
+                         {broadcast_to(rows, rows.shape().with(indices.rank(), classes)), arange(classes)},
+                         [=](const Tensors& x) { return astype(x[0] == x[1], dtype); });
 }
 
 }  // namespace orrery

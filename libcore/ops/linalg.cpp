@@ -6,7 +6,7 @@
 #include <orrery/core/autodiff.hpp>
 #include <orrery/core/ops.hpp>
 
-#include "autodiff/rule.hpp"
+#include "autodiff/composite.hpp"
 #include "graph/emit.hpp"
 #include "ops/promotion.hpp"
 
@@ -94,22 +94,39 @@ struct CholeskyRule final : Rule {
   }
 };
 
-struct LogDeterminantRule final : Rule {
-  std::string_view name() const override { return "slogdet"; }
+struct InverseRule final : Rule {
+  std::string_view name() const override { return "inv"; }
 
   Tensor value(TensorSpan inputs) const override {
-    return run(Routine::log_abs_determinant, inputs, batch_of(inputs[0]));
+    return solve(inputs[0], eye(inputs[0].size(-1), inputs[0].dtype()));
   }
 
   Tensor tangent(const Point& point, TensorSpan tangents) const override {
-    return sum(matrix_transpose(inv(point.inputs[0])) * tangents[0], {-2, -1});
+    return -matmul(matmul(point.output, tangents[0]), point.output);
   }
 };
 
-// For each element, how far right of the main diagonal it is.
-Tensor diagonal_offsets(std::string_view op, const Tensor& a) {
-  return arange(a.shape()[axis_of(op, -1, a.rank())]) -
-         expand_dims(arange(a.shape()[axis_of(op, -2, a.rank())]), 1);
+// A last axis holds the sign and the log of the size.
+struct DeterminantRule final : Rule {
+  std::string_view name() const override { return "slogdet"; }
+
+  Tensor value(TensorSpan inputs) const override {
+    return run(Routine::determinant, inputs, batch_of(inputs[0]).followed_by({2}));
+  }
+
+  Tensor tangent(const Point& point, TensorSpan tangents) const override {
+    const Tensor change = sum(inv(matrix_transpose(point.inputs[0])) * tangents[0], {-2, -1});
+    return stack({zeros_like(change), change}, -1);
+  }
+};
+
+Tensor triangle_of(std::string_view op, const Tensor& a, Triangle triangle, Index offset) {
+  const Tensor columns = arange(a.shape()[axis_of(op, -1, a.rank())]);
+  const Tensor diagonal_columns =
+      expand_dims(arange(offset, offset + a.shape()[axis_of(op, -2, a.rank())]), 1);
+  return apply_composite(op, {a, columns, diagonal_columns}, [=](const Tensors& x) {
+    return where(triangle == Triangle::lower ? x[1] <= x[2] : x[1] >= x[2], x[0], false);
+  });
 }
 
 }  // namespace
@@ -125,14 +142,17 @@ Tensor cholesky(const Tensor& a) {
   return apply_rule(CholeskyRule(), {&symmetric, 1});
 }
 
-Tensor inv(const Tensor& a) { return solve(a, eye(require_square("inv", a).size(-1), a.dtype())); }
+Tensor inv(const Tensor& a) {
+  const Tensor real = as_real(require_square("inv", a));
+  return apply_rule(InverseRule(), {&real, 1});
+}
 
 LogDeterminant slogdet(const Tensor& a) {
   const Tensor real = as_real(require_square("slogdet", a));
   const Shape batch = batch_of(a);
   if (a.size() == 0) return {ones(batch, real.dtype()), zeros(batch, real.dtype())};
-  return {run(Routine::determinant_sign, {&untracked(real), 1}, batch),
-          apply_rule(LogDeterminantRule(), {&real, 1})};
+  const Tensor both = apply_rule(DeterminantRule(), {&real, 1});
+  return {stop_gradient(select(both, -1, 0)), select(both, -1, 1)};
 }
 
 Tensor logdet(const Tensor& a) {
@@ -140,8 +160,8 @@ Tensor logdet(const Tensor& a) {
   return log_abs + log(signs);
 }
 
-Tensor tril(const Tensor& a, Index offset) { return where(diagonal_offsets("tril", a) <= offset, a, false); }
-Tensor triu(const Tensor& a, Index offset) { return where(diagonal_offsets("triu", a) >= offset, a, false); }
+Tensor tril(const Tensor& a, Index offset) { return triangle_of("tril", a, Triangle::lower, offset); }
+Tensor triu(const Tensor& a, Index offset) { return triangle_of("triu", a, Triangle::upper, offset); }
 
 Tensor diagonal(const Tensor& a) {
   const Index n = require_square("diagonal", a).size(-1);

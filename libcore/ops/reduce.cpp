@@ -3,7 +3,7 @@
 #include <orrery/core/autodiff.hpp>
 #include <orrery/core/ops.hpp>
 
-#include "autodiff/composite.hpp"
+#include "autodiff/rule.hpp"
 #include "graph/emit.hpp"
 #include "ops/promotion.hpp"
 #include "ops/reduction.hpp"
@@ -107,24 +107,29 @@ struct ReduceRule final : Rule {
   Dims dims;
 };
 
-Tensor extreme(std::string_view name, MapOp op, const Tensor& x, const Axes& axes, Dims dims) {
+Reduction nonempty_reduction(std::string_view name, const Tensor& x, const Axes& axes) {
   const Reduction reduction(name, x.shape(), axes);
   if (reduction.count() == 0) {
     throw Error(fmt::format("{}: there are no elements to choose from in {}", name, to_string(x.shape())));
   }
-  return apply_rule(ReduceRule(name, op, reduction, dims), {&x, 1});
+  return reduction;
 }
 
-Tensor position_of_extreme(std::string_view name, MapOp op, const Tensor& x, const Axes& axes, Dims dims) {
-  const Reduction reduction(name, x.shape(), axes);
-  Shape positions_shape = reduction.result_shape(keep_dims);
-  std::ranges::fill(positions_shape, 1);
-  for (const Index axis : reduction.axes()) positions_shape[axis] = x.shape()[axis];
-  const Tensor positions = reshape(arange(reduction.count()), positions_shape);
-  return apply_composite(name, stop_gradient(x), [=](const Tensor& t) {
-    const Tensor chosen = t == extreme(name, op, t, axes, keep_dims) || isnan(t);
-    return min(where(chosen, positions, reduction.count()), axes, dims);
-  });
+Tensor extreme(std::string_view name, MapOp op, const Tensor& x, const Axes& axes, Dims dims) {
+  return apply_rule(ReduceRule(name, op, nonempty_reduction(name, x, axes), dims), {&x, 1});
+}
+
+Tensor position_of_extreme(std::string_view name, Routine routine, const Tensor& x, const Axes& axes,
+                           Dims dims) {
+  const Reduction reduction = nonempty_reduction(name, x, axes);
+  const Tensor values = as_countable(stop_gradient(x));
+  const Shape& listed = reduction.axes();
+  const bool adjacent = !listed.empty() && listed.back() - listed[0] + 1 == listed.rank();
+  const Tensor operand = dense(adjacent ? with_shape(values, around(x.shape(), static_cast<int>(listed[0]),
+                                                                    static_cast<int>(listed.back() + 1)))
+                                        : with_shape(reduction.gathered(values),
+                                                     {x.size() / reduction.count(), reduction.count(), 1}));
+  return emit(routine, {&operand, 1}, reduction.result_shape(dims), int64);
 }
 
 Tensor logical(std::string_view name, MapOp op, const Tensor& x, const Axes& axes, Dims dims) {
@@ -162,10 +167,10 @@ Tensor min(const Tensor& x, const Axes& axes, Dims dims) {
 }
 
 Tensor argmax(const Tensor& x, const Axes& axes, Dims dims) {
-  return position_of_extreme("argmax", MapOp::maximum, x, axes, dims);
+  return position_of_extreme("argmax", Routine::argmax, x, axes, dims);
 }
 Tensor argmin(const Tensor& x, const Axes& axes, Dims dims) {
-  return position_of_extreme("argmin", MapOp::minimum, x, axes, dims);
+  return position_of_extreme("argmin", Routine::argmin, x, axes, dims);
 }
 
 Tensor any(const Tensor& x, const Axes& axes, Dims dims) {

@@ -72,6 +72,9 @@ Tensor times_binary_slope(MapOp op, const Tensor& a, const Tensor& b, const Tens
     case MapOp::gate: return in_a ? apply_map(MapOp::gate, g, b) : Tensor();
     case MapOp::mod: return in_a ? g : g * round((y - a) / b);
     case MapOp::atan2: return g * ((in_a ? b : -a) / (a * a + b * b));
+    case MapOp::hypot: return g * (own / where(y == 0, 1, y));
+    case MapOp::logaddexp: return g * sigmoid(where(isinf(y) && a == b, 0, own - other));
+    case MapOp::polygamma: return g * polygamma(b.item<int>() + 1, a);
     // The guards turn 0 * 0^-1 and 0^b log 0 into the zeros that they tend to.
     case MapOp::pow:
       return g * (in_a ? b * pow(a, where(a == 0 && b == 0, 1, b - 1)) : y * log(where(a == 0, 1, a)));
@@ -86,6 +89,11 @@ Tensor times_slope(MapOp op, const Point& point, std::size_t i, const Tensor& g)
   if (op == MapOp::subtract || op == MapOp::negate) return -g;
   const TensorSpan x = point.inputs;
   if (op == MapOp::where) return i == 1 ? where(x[0], g, 0) : where(x[0], 0, g);
+  if (op == MapOp::clip) {
+    const Tensor is_low = x[0] < x[1];
+    const Tensor is_high = x[0] > x[2] || x[1] > x[2];
+    return i == 0 ? where(is_low || is_high, 0, g) : where(i == 1 ? is_low && !is_high : is_high, g, 0);
+  }
   return arity(op) == 1 ? times_unary_slope(op, x[0], point.output, g)
                         : times_binary_slope(op, x[0], x[1], point.output, i == 0, g);
 }

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <tbb/scalable_allocator.h>
 
 #include "tensor/body.hpp"
@@ -16,6 +17,17 @@ void* allocate(std::size_t bytes) { return scalable_aligned_malloc(bytes, 64); }
 void release(void* data) { scalable_aligned_free(data); }
 #endif
 
+// Huge pages spare a pass over a large tensor most of its address translations. The kernel may ignore the
+// request.
+void ask_for_huge_pages(void* data, std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t page = 4 << 10;
+  constexpr std::size_t huge_page = 2 << 20;
+  if (bytes > huge_page && std::align(page, page, data, bytes) != nullptr)
+    ::madvise(data, bytes, MADV_HUGEPAGE);
+#endif
+}
+
 }  // namespace
 
 Storage::Storage(Index bytes) : bytes_(bytes) {
@@ -24,6 +36,7 @@ Storage::Storage(Index bytes) : bytes_(bytes) {
   data_ = static_cast<std::byte*>(allocate(bytes));
   if (data_ == nullptr)
     throw Error(fmt::format("out of memory: could not allocate {} bytes for a tensor", bytes));
+  ask_for_huge_pages(data_, bytes);
 }
 
 Storage::~Storage() {

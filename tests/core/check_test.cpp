@@ -180,7 +180,7 @@ BOOST_AUTO_TEST_CASE(the_finite_check_names_the_first_op_at_fault) {
   const auto root = [](const Tensor& x) { return sum(2 * sqrt(x)); };
   CHECK_THROWS_WITH(grad(root)(zeros({2})), "sqrt: the backward derivative is infinite");
   CHECK_THROWS_WITH(jvp(root, zeros({2}), ones({2})), "sqrt: the forward derivative is infinite");
-  CHECK_THROWS_WITH(inv(zeros({2, 2})), "solve: the value is NaN");
+  CHECK_THROWS_WITH(inv(zeros({2, 2})), "inv: the value is NaN");
 
   // Guards inside the library's own ops, and faults that came in with the data, are not reported.
   BOOST_TEST(close(grad([](const Tensor& x) { return norm(x); })(zeros({2})), 0));
