@@ -32,7 +32,7 @@ def fingerprint(command: str, version: str) -> str:
     rule = output_of([*flags, "-M", words[-1]])
     # The checkout's own path must not count, or a fresh clone would find nothing.
     total = hashlib.sha256(" ".join([version, *TIDY, *flags]).replace(str(Path.cwd()), "").encode())
-    for name in ["../.clang-tidy", *shlex.split(rule.replace("\\\n", " "))[1:]]:
+    for name in ["../.clang-tidy", "../tests/.clang-tidy", *shlex.split(rule.replace("\\\n", " "))[1:]]:
         total.update(digest(BUILD / name))
     return total.hexdigest()
 
