@@ -66,7 +66,7 @@ def write_tables() -> None:
     frame.to_csv(FIXTURES / "pandas_european.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
     np.savetxt(FIXTURES / "savetxt.txt", np.column_stack([NUMBERS, range(6)]), header="x,n")
 
-    ours = pd.read_csv(FIXTURES / "orrery.csv", float_precision="round_trip")
+    ours = pd.read_csv(FIXTURES / "orrery.csv")
     assert ours["x"].tolist() == NUMBERS
     assert ours["label"].tolist() == [*LABELS[:-1], "'=1+1"]
 
