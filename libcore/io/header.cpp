@@ -161,7 +161,7 @@ Header assume_header(Lines lines, std::string_view file, const Names& names) {
       header.separator = separator;
       const Names cells = peek_cells(lines, separator);
       const bool starts_with_number = !cells.empty() && looks_numeric(cells[0]);
-      const bool fits = filled(cells) == std::ssize(names) && separator != ' ';
+      const bool fits = filled(cells) == std::ssize(names);
       if (starts_with_number && cells.size() > 1) return header;
       if (fits && std::ranges::any_of(cells, looks_numeric)) return header;
     }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include <fmt/core.h>
@@ -54,7 +53,8 @@ class RowPacker {
     const Index most_rows = std::ranges::count(cells_.text, '\n') + 1;
     cells_.bounds.reserve(std::min(most_rows * cells_.width(), std::ssize(cells_.text)) + 1);
     while (!lines_.done()) {
-      if (lines_.is_comment() && !is_row_despite_hash()) {
+      if (lines_.is_comment()) {
+        refuse_doubtful_comment();
         lines_.advance();
         continue;
       }
@@ -69,7 +69,7 @@ class RowPacker {
 
  private:
   void append(const Record& record, Index line) {
-    if (record.size() < named_width_ || record.filled() > cells_.width()) reject_ragged(record, line);
+    if (!fits(record)) reject_ragged(record, line);
     if (rows_ == 0 || line != last_line_ + 1) cells_.line_of_row.emplace(rows_, line);
     last_line_ = line;
     ++rows_;
@@ -82,19 +82,19 @@ class RowPacker {
     }
   }
 
-  // A line such as "#N/A,1,2" or "#7,1,2" must not vanish as a comment.
-  bool is_row_despite_hash() {
+  // "#7,1,2" must not vanish if the first column holds labels. If it holds numbers, the row is commented out.
+  void refuse_doubtful_comment() {
     const std::string_view line = trimmed(lines_.current());
-    constexpr std::array spreadsheet_errors{"#N/A",   "#DIV/0!", "#VALUE!", "#REF!",
-                                            "#NAME?", "#NUM!",   "#NULL!"};
-    if (std::ranges::any_of(spreadsheet_errors, [&](auto error) { return line.starts_with(error); }))
-      return true;
-    if (first_is_needed_ || line.starts_with("# ") || line.starts_with("##")) return false;
+    if (first_is_needed_ || line.starts_with("# ") || line.starts_with("##")) return;
     Lines alone(line);
-    const Record* record = reader_.read(alone);
-    if (record == nullptr || record->size() < named_width_ || record->filled() > cells_.width()) return false;
-    reject(lines_.number(),
-           "this could be a row or a comment; put its first cell in quotes, or a space after the #");
+    if (const Record* record = reader_.read(alone); record != nullptr && fits(*record)) {
+      reject(lines_.number(),
+             "this could be a row or a comment; put its first cell in quotes, or a space after the #");
+    }
+  }
+
+  bool fits(const Record& record) const {
+    return record.size() >= named_width_ && record.filled() <= cells_.width();
   }
 
   [[noreturn]] void reject_ragged(const Record& record, Index line) const {

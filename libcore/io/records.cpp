@@ -1,6 +1,7 @@
 #include "io/records.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <orrery/core/io/file.hpp>
 
@@ -12,8 +13,12 @@ void Lines::measure() {
   length_ = std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }) - rest_.begin();
 }
 
-std::size_t Lines::indent() const {
-  return std::ranges::find_if(rest_, [](char c) { return c != ' '; }) - rest_.begin();
+bool Lines::is_comment() const {
+  std::string_view line = current();
+  while (line.starts_with(' ')) line.remove_prefix(1);
+  static constexpr std::array errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return line.starts_with('#') &&
+         std::ranges::none_of(errors, [&](auto error) { return line.starts_with(error); });
 }
 
 void Lines::advance() {

@@ -18,7 +18,8 @@ class Lines {
   bool done() const { return rest_.empty(); }
   Index number() const { return number_; }
   std::string_view current() const { return rest_.substr(0, length_); }
-  bool is_comment() const { return rest_.substr(indent(), 1) == "#"; }
+  // It starts with #, but not with a spreadsheet's error such as #N/A, which is a bad cell.
+  bool is_comment() const;
 
   void advance();
   // Steps over a comment's # signs, so that the rest of its line can be read as a record.
@@ -26,7 +27,6 @@ class Lines {
 
  private:
   void measure();
-  std::size_t indent() const;
 
   std::string_view rest_;
   std::size_t length_ = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -27,8 +28,13 @@ std::string why_ambiguous(std::string_view cell) {
 std::string why_not_a_number(std::string_view cell) {
   if (cell.empty()) return "the cell is empty";
   if (looks_numeric(cell)) return why_ambiguous(cell);
+  double unused = 0;
+  if (std::from_chars(cell.data(), cell.data() + cell.size(), unused).ec == std::errc::result_out_of_range) {
+    return fmt::format("{} is beyond the range of float64", excerpt(cell));
+  }
+  static constexpr std::string_view thousands_separators = ",.' \u00a0\u202f";
   std::string digits(cell);
-  std::erase_if(digits, [](char c) { return c == ',' || c == '.' || c == ' ' || c == '\''; });
+  std::erase_if(digits, [](char c) { return thousands_separators.find(c) != std::string_view::npos; });
   const bool is_grouped = !digits.empty() && digits.find_first_not_of("+-0123456789") == std::string::npos;
   return fmt::format("{} is not a number{}", excerpt(cell),
                      is_grouped && parse_number(digits) ? "; write it without thousands separators" : "");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <random>
@@ -12,25 +11,12 @@
 #include <orrery/core/io/file.hpp>
 #include <orrery/core/tensor.hpp>
 
+#include "scratch.hpp"
+
 namespace orrery::io::testing {
 
 // Made by tests/peers/make_io_fixtures.py.
-inline const std::filesystem::path fixtures = ORRERY_IO_FIXTURES;
-
-// A new folder for one test case.
-struct Scratch {
-  Scratch() {
-    std::string name = std::filesystem::temp_directory_path() / "orrery-test-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) throw Error("cannot make " + name);
-    folder = name;
-  }
-  ~Scratch() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-  }
-
-  std::filesystem::path folder;
-};
+inline const std::filesystem::path fixtures = ORRERY_TESTS "/io/fixtures";
 
 template <class Expected = InputError>
 void check_refused(const std::function<void()>& action, std::string_view part_of_message) {
