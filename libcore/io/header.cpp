@@ -23,17 +23,10 @@ constexpr std::string_view separators = "\t;, ";
 Names take_cells(Lines& lines, char separator) {
   RecordReader reader(separator);
   const Record* record = reader.read(lines);
-  Names cells;
-  for (Index i = 0; record != nullptr && i < record->size(); ++i) cells.emplace_back((*record)[i]);
-  return cells;
+  return record == nullptr ? Names() : Names(record->begin(), record->end());
 }
 
 Names peek_cells(Lines lines, char separator) { return take_cells(lines, separator); }
-
-Index filled(const Names& cells) {
-  return std::find_if(cells.rbegin(), cells.rend(), [](const auto& cell) { return !cell.empty(); }).base() -
-         cells.begin();
-}
 
 bool holds_nothing(const Lines& lines) {
   return trimmed(lines.current()).find_first_not_of("\t;, \"") == std::string_view::npos;

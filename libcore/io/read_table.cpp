@@ -40,8 +40,7 @@ class RowPacker {
       : cells_(cells), lines_(header.rows), separator_(header.separator), reader_(header.separator) {
     cells.header_line = header.line;
     cells.names = header.names;
-    named_width_ = std::ssize(header.names);
-    while (named_width_ > 1 && header.names[named_width_ - 1].empty()) --named_width_;
+    named_width_ = filled(header.names);
     // Notes may stand right of the last name. Short rows are padded to this width, hence the bound.
     constexpr Index most_unnamed = 16;
     cells.names.resize(std::min(cells.width(), named_width_ + most_unnamed));
@@ -61,7 +60,7 @@ class RowPacker {
       const Index line = lines_.number();
       const Record* record = reader_.read(lines_);
       if (record == nullptr) reject(line, reader_.fault());
-      if (record->filled() > 0) append(*record, line);
+      if (filled(*record) > 0) append(*record, line);
     }
     cells_.text.resize(cells_.bounds.back());
     if (rows_ == 0) reject(cells_.header_line, "the header has no rows below it");
@@ -75,8 +74,8 @@ class RowPacker {
     ++rows_;
     std::uint32_t end = cells_.bounds.back();
     for (Index column = 0; column < cells_.width(); ++column) {
-      const std::string_view cell = column < record.size() ? record[column] : ""sv;
-      std::memcpy(cells_.text.data() + end, cell.data(), cell.size());
+      const std::string_view cell = column < std::ssize(record) ? record[column] : ""sv;
+      std::memmove(cells_.text.data() + end, cell.data(), cell.size());
       end += cell.size();
       cells_.bounds.push_back(end);
     }
@@ -94,12 +93,12 @@ class RowPacker {
   }
 
   bool fits(const Record& record) const {
-    return record.size() >= named_width_ && record.filled() <= cells_.width();
+    return std::ssize(record) >= named_width_ && filled(record) <= cells_.width();
   }
 
   [[noreturn]] void reject_ragged(const Record& record, Index line) const {
-    const bool is_short = record.size() < named_width_;
-    const Index count = is_short ? record.size() : record.filled();
+    const bool is_short = std::ssize(record) < named_width_;
+    const Index count = is_short ? std::ssize(record) : filled(record);
     std::string hint;
     if (is_short) hint = fmt::format("; it ends before column {}", excerpt(cells_.names[count]));
     if (!is_short && separator_ == ',')

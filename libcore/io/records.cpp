@@ -9,8 +9,18 @@
 
 namespace orrery::io {
 
+constexpr std::size_t max_record_bytes = mebibyte;
+
+// Searches a window at a time, or a text with only CRs would be searched to its end for each line's LF.
 void Lines::measure() {
-  length_ = std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }) - rest_.begin();
+  constexpr std::size_t window = 256;
+  for (length_ = 0; length_ < rest_.size();) {
+    std::string_view part = rest_.substr(length_, window);
+    part = part.substr(0, part.find('\n'));
+    part = part.substr(0, part.find('\r'));
+    length_ += part.size();
+    if (part.size() < window) return;
+  }
 }
 
 bool Lines::is_comment() const {
@@ -34,18 +44,6 @@ void Lines::uncomment() {
   measure();
 }
 
-Index Record::filled() const { return std::ranges::lower_bound(bounds_, text_.size()) - bounds_.begin(); }
-
-void Record::clear() {
-  text_.clear();
-  bounds_.resize(1);
-}
-
-void Record::push_back(std::string_view cell) {
-  text_ += cell;
-  bounds_.push_back(text_.size());
-}
-
 RecordReader::RecordReader(char separator) : separator_(separator) {
   csv_init(&parser_, 0);
   csv_set_blk_size(&parser_, 65536);
@@ -60,21 +58,45 @@ RecordReader::RecordReader(char separator) : separator_(separator) {
 RecordReader::~RecordReader() { csv_free(&parser_); }
 
 const Record* RecordReader::read(Lines& lines) {
-  constexpr int options = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
+  const std::string_view line = lines.current();
   record_.clear();
+  if (line.size() > max_record_bytes) {
+    lines.advance();
+    return give_up("the row is longer than the limit of 1 MiB");
+  }
+  if (line.find('"') != std::string_view::npos) return read_quoted(lines);
+  split_plain(line);
+  lines.advance();
+  return &record_;
+}
+
+// Most rows have no quotes, and need neither libcsv nor a copy.
+void RecordReader::split_plain(std::string_view line) {
+  const bool by_spaces = separator_ == ' ';
+  const auto is_space = [](char c) { return c == ' ' || c == '\t'; };
+  for (std::size_t start = 0; start <= line.size();) {
+    std::string_view cell = line.substr(start);
+    cell = cell.substr(
+        0, by_spaces ? std::ranges::find_if(cell, is_space) - cell.begin() : cell.find(separator_));
+    if (!by_spaces || !cell.empty()) record_.push_back(trimmed(cell));
+    start += cell.size() + 1;
+  }
+}
+
+const Record* RecordReader::read_quoted(Lines& lines) {
+  constexpr int options = CSV_REPALL_NL | CSV_EMPTY_IS_NULL;
+  unquoted_.clear();
+  // Unquoting never lengthens a record, so with this much room its cells stay in place.
+  unquoted_.reserve(max_record_bytes + 1);
   ended_ = false;
   // A stray quote, as in 12", is harmless within a line. Across lines it could swallow rows, so there the
   // rules are strict.
   csv_set_opts(&parser_, options);
-  for (Index bytes = 0; !lines.done(); csv_set_opts(&parser_, options | CSV_STRICT)) {
+  for (std::size_t bytes = 0; !lines.done(); csv_set_opts(&parser_, options | CSV_STRICT)) {
     const std::string_view line = lines.current();
     lines.advance();
-    bytes += std::ssize(line) + 1;
-    if (bytes > mebibyte) {
-      if (bytes == std::ssize(line) + 1) return give_up("the row is longer than the limit of 1 MiB");
-      break;
-    }
-    if (!feed(line) || !feed("\n")) break;
+    bytes += line.size() + 1;
+    if (bytes > max_record_bytes + 1 || !feed(line) || !feed("\n")) break;
     if (ended_) return &record_;
   }
   return give_up("a quote opens here and is not closed properly; write a quote inside a cell as \"\"");
@@ -85,7 +107,9 @@ bool RecordReader::feed(std::string_view bytes) {
     auto& reader = *static_cast<RecordReader*>(self);
     // Null is an empty cell without quotes: between spaces, no cell at all.
     if (cell == nullptr && reader.separator_ == ' ') return;
-    reader.record_.push_back(trimmed({static_cast<const char*>(cell), size}));
+    const std::size_t start = reader.unquoted_.size();
+    reader.unquoted_ += trimmed({static_cast<const char*>(cell), size});
+    reader.record_.push_back(std::string_view(reader.unquoted_).substr(start));
   };
   const auto on_end = [](int end, void* self) { static_cast<RecordReader*>(self)->ended_ = end == '\n'; };
   return csv_parse(&parser_, bytes.data(), bytes.size(), on_cell, on_end, this) == bytes.size();

@@ -34,22 +34,15 @@ class Lines {
 };
 
 // The trimmed, unquoted cells of one row.
-class Record {
- public:
-  Index size() const { return std::ssize(bounds_) - 1; }
-  std::string_view operator[](Index cell) const {
-    return {text_.data() + bounds_[cell], bounds_[cell + 1] - bounds_[cell]};
-  }
-  // The size without the empty cells at the end; zero for an empty row.
-  Index filled() const;
+using Record = std::vector<std::string_view>;
 
-  void clear();
-  void push_back(std::string_view cell);
-
- private:
-  std::string text_;
-  std::vector<std::size_t> bounds_{0};
-};
+// The number of cells without the empty ones at the end; zero for an empty row.
+template <class Text>
+Index filled(const std::vector<Text>& cells) {
+  Index count = std::ssize(cells);
+  while (count > 0 && cells[count - 1].empty()) --count;
+  return count;
+}
 
 // Splits records with libcsv. The separator ' ' stands for any run of spaces and tabs.
 class RecordReader {
@@ -65,12 +58,15 @@ class RecordReader {
   std::string_view fault() const { return fault_; }
 
  private:
+  void split_plain(std::string_view line);
+  const Record* read_quoted(Lines& lines);
   bool feed(std::string_view bytes);
   const Record* give_up(std::string_view fault);
 
   csv_parser parser_{};
   char separator_;
   Record record_;
+  std::string unquoted_;
   bool ended_ = false;
   std::string_view fault_;
 };

@@ -1,7 +1,6 @@
 #include "io/text.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
 
@@ -9,7 +8,6 @@ namespace orrery::io {
 namespace {
 
 constexpr std::string_view no_break_space = "\u00a0";
-constexpr std::string_view typeset_minus = "\u2212";
 
 bool is_blank(char c) { return c == ' ' || c == '\0' || (c >= '\t' && c <= '\r'); }
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
@@ -17,6 +15,8 @@ char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + '
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
+  const auto is_visible_ascii = [](char c) { return c > ' ' && c <= '~'; };
+  if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back()))) return text;
   while (!text.empty() && (is_blank(text.front()) || text.starts_with(no_break_space))) {
     text.remove_prefix(is_blank(text.front()) ? 1 : no_break_space.size());
   }
@@ -28,19 +28,6 @@ std::string_view trimmed(std::string_view text) {
 
 bool same_name(std::string_view left, std::string_view right) {
   return std::ranges::equal(trimmed(left), trimmed(right), {}, lower, lower);
-}
-
-std::optional<double> parse_number(std::string_view text) {
-  // from_chars knows neither of these signs.
-  const bool negate = text.starts_with(typeset_minus);
-  if (negate || text.starts_with('+')) {
-    text.remove_prefix(negate ? typeset_minus.size() : 1);
-    if (text.starts_with('-')) return std::nullopt;
-  }
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return negate ? -value : value;
 }
 
 bool looks_numeric(std::string_view text) {

@@ -180,6 +180,25 @@ BOOST_AUTO_TEST_CASE(random_tables_read_back_exactly) {
   }
 }
 
+// Only rows with a quote go through libcsv, which is the reference for the others.
+BOOST_AUTO_TEST_CASE(rows_split_alike_with_and_without_quotes) {
+  const auto outcome = [](const std::string& text) {
+    try {
+      return to_csv(systems(text));
+    } catch (const InputError& error) {
+      return std::string(error.what());
+    }
+  };
+  std::mt19937_64 random(5);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const std::string gap(1, ",;\t "[trial % 4]);
+    const std::string start = "e" + gap + "mu" + gap + "a\n1" + gap + "2" + gap + "3\n";
+    std::string rest = gap;
+    for (auto length = random() % 8; length > 0; --length) rest += (gap + gap + "11x \t,")[random() % 8];
+    BOOST_TEST_REQUIRE(outcome(start + "7" + rest) == outcome(start + "\"7\"" + rest), rest);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(survives_damage) {
   for (const char* original : {"Title\r\nname;e;a\r\n\"x\n\"\"y\";0,5;1,234\r\n# note\r\nz;1;2;\r\n",
                                "# e a\n0.5 1\n\n  2\t3\n", "e,a,,\n1,2\n3,4,x\n"}) {
