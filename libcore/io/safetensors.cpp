@@ -32,7 +32,7 @@ struct Entry {
 std::vector<std::uint64_t> whole_numbers(const Json& description, const char* key) {
   const auto list = description.find(key);
   if (list == description.end() || !list->is_array() ||
-      !std::all_of(list->begin(), list->end(), [](const Json& item) { return item.is_number_unsigned(); })) {
+      !std::ranges::all_of(*list, [](const Json& item) { return item.is_number_unsigned(); })) {
     throw InputError(fmt::format("{} is not a list of whole numbers", key));
   }
   return list->get<std::vector<std::uint64_t>>();
@@ -64,7 +64,7 @@ Entry read_entry(const std::string& name, const Json& description, std::string_v
 std::map<std::string, std::string> read_metadata(const Json& metadata) {
   if (metadata.is_null()) return {};
   if (!metadata.is_object() ||
-      !std::all_of(metadata.begin(), metadata.end(), [](const Json& item) { return item.is_string(); })) {
+      !std::ranges::all_of(metadata, [](const Json& item) { return item.is_string(); })) {
     throw InputError("the header is damaged: its metadata is not all text");
   }
   return metadata.get<std::map<std::string, std::string>>();

@@ -39,11 +39,12 @@ Loaded cast(Stored value) {
 
 template <class Stored, Element Loaded, Loaded (*convert)(Stored) = cast<Stored, Loaded>>
 constexpr StoredType describe(std::string_view numpy_code, std::string_view safetensors_code) {
-  const auto load = [](const char* source, const BlankTensor& destination) {
+  const auto load = [](std::string_view source, const BlankTensor& destination) {
+    const char* next = source.data();
     for (Loaded& element : destination.elements<Loaded>()) {
       Stored value;
-      std::memcpy(&value, source, sizeof value);
-      source += sizeof value;
+      std::memcpy(&value, next, sizeof value);
+      next += sizeof value;
       element = convert(value);
     }
   };
@@ -105,7 +106,7 @@ void require_length(std::string_view bytes, const Shape& shape, const StoredType
 Tensor load_elements(std::string_view bytes, const Shape& shape, const StoredType& type) {
   require_length(bytes, shape, type);
   BlankTensor blank = blank_tensor(shape, type.loaded_as);
-  type.load(bytes.data(), blank);
+  type.load(bytes, blank);
   return std::move(blank.tensor);
 }
 

@@ -18,7 +18,7 @@ struct StoredType {
   Index bytes;
   Dtype loaded_as;
   // Converts one element after another from the machine's byte order, at any alignment.
-  void (*load)(const char* source, const BlankTensor& destination);
+  void (*load)(std::string_view source, const BlankTensor& destination);
 };
 
 // Null if there is none. `naming` is one of the two codes.

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
 
 #include <orrery/core/io/table.hpp>
 
@@ -17,6 +19,24 @@ bool is_empty_column(const Cells& cells, Index column) {
     if (!cells.at(row, column).empty()) return false;
   }
   return true;
+}
+
+// A cell that is not a number gives NaN, so that the caller can report the first one whatever the threads
+// did.
+std::vector<double> parse_column(const Cells& cells, Index column) {
+  constexpr Index chunk = 65536;
+  std::vector<double> values(cells.rows());
+  const auto parse_chunk = [&](Index first) {
+    for (Index row = first; row < std::min(first + chunk, std::ssize(values)); ++row) {
+      values[row] = parse_number(cells.at(row, column)).value_or(std::numeric_limits<double>::quiet_NaN());
+    }
+  };
+  if (cells.rows() <= chunk) {
+    parse_chunk(0);  // Without starting any threads.
+  } else {
+    tbb::parallel_for(Index{0}, cells.rows(), chunk, parse_chunk);
+  }
+  return values;
 }
 
 std::string why_ambiguous(std::string_view cell) {
@@ -85,17 +105,13 @@ std::vector<double> Table::numbers(std::string_view name, NonFinite non_finite) 
     if (const auto doubt = cells.ambiguous_row.find(source.index); doubt != cells.ambiguous_row.end()) {
       reject(doubt->second, name, why_ambiguous(cells.at(doubt->second, source.index)));
     }
-    values.reserve(rows_);
-    for (Index row = 0; row < rows_; ++row) {
-      const std::optional<double> value = parse_number(cells.at(row, source.index));
-      if (!value) reject(row, name, why_not_a_number(cells.at(row, source.index)));
-      values.push_back(*value);
-    }
+    values = parse_column(cells, source.index);
   }
-  if (non_finite == NonFinite::refuse) {
-    const Index row =
-        std::ranges::find_if(values, [](double x) { return !std::isfinite(x); }) - values.begin();
-    if (row < rows_) reject(row, name, fmt::format("{} is not a finite number", excerpt(text(row, name))));
+  for (Index row = 0; row < rows_; ++row) {
+    if (std::isfinite(values[row])) continue;
+    const std::string cell = text(row, name);
+    if (!parse_number(cell)) reject(row, name, why_not_a_number(cell));
+    if (non_finite == NonFinite::refuse) reject(row, name, excerpt(cell) + " is not a finite number");
   }
   return values;
 }

@@ -1,6 +1,7 @@
 #include "io/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@ namespace orrery::io {
 namespace {
 
 constexpr std::string_view no_break_space = "\u00a0";
+constexpr std::string_view typeset_minus = "\u2212";
 
 bool is_blank(char c) { return c == ' ' || c == '\0' || (c >= '\t' && c <= '\r'); }
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
@@ -28,6 +30,19 @@ std::string_view trimmed(std::string_view text) {
 
 bool same_name(std::string_view left, std::string_view right) {
   return std::ranges::equal(trimmed(left), trimmed(right), {}, lower, lower);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  // from_chars knows neither of these signs.
+  const bool negate = text.starts_with(typeset_minus);
+  if (negate || text.starts_with('+')) {
+    text.remove_prefix(negate ? typeset_minus.size() : 1);
+    if (text.starts_with('-')) return std::nullopt;
+  }
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return negate ? -value : value;
 }
 
 bool looks_numeric(std::string_view text) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,19 +15,7 @@ bool same_name(std::string_view left, std::string_view right);
 
 // A number with a decimal point, whatever the locale. "nan" and "inf" count; one past float64's range does
 // not.
-inline std::optional<double> parse_number(std::string_view text) {
-  // from_chars knows neither this sign nor the plus.
-  constexpr std::string_view typeset_minus = "\u2212";
-  const bool negate = text.starts_with(typeset_minus);
-  if (negate || text.starts_with('+')) {
-    text.remove_prefix(negate ? typeset_minus.size() : 1);
-    if (text.starts_with('-')) return std::nullopt;
-  }
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return negate ? -value : value;
-}
+std::optional<double> parse_number(std::string_view text);
 
 // Whether `text` is a number when its comma, if it has one, is read as the decimal mark.
 bool looks_numeric(std::string_view text);

@@ -1,6 +1,9 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <numeric>
+
+#include <fmt/core.h>
 
 #include <orrery/core/io/table.hpp>
 
@@ -108,6 +111,15 @@ BOOST_AUTO_TEST_CASE(rows_know_their_lines) {
   check_refused([&] { table.numbers("inclination"); }, "in.csv, line 2: no column is named inclination");
 }
 
+BOOST_AUTO_TEST_CASE(a_long_table_keeps_its_order_and_reports_its_first_fault) {
+  Numbers values(200'000);
+  std::iota(values.begin(), values.end(), 0);
+  std::string text = to_csv(Table().add("t", values));
+  BOOST_TEST((parse_table(text, "in.csv", {"t"}).numbers("t") == values));
+  for (const char* cell : {"\n131071\n", "\n131072\n"}) text[text.find(cell) + 1] = 'x';
+  check_refused([&] { parse_table(text, "in.csv", {"t"}).numbers("t", NonFinite::allow); }, "line 131073,");
+}
+
 BOOST_AUTO_TEST_CASE(one_column_needs_no_separator) {
   BOOST_TEST(parse_table("t\n1\n0,5\n", "in.csv", {"t"}).numbers("t") == (Numbers{1, 0.5}));
 }
@@ -162,7 +174,7 @@ BOOST_AUTO_TEST_CASE(random_tables_read_back_exactly) {
   constexpr std::string_view awkward = "ab1.,;\"# \t\n";
   std::mt19937_64 random(4);
   for (int trial = 0; trial < 300; ++trial) {
-    Numbers values{-0.0, INFINITY, -INFINITY, 1.234};
+    Numbers values{-0.0, HUGE_VAL, -HUGE_VAL, 1.234};
     while (values.size() < 12) {
       if (const auto x = std::bit_cast<double>(random()); !std::isnan(x)) values.push_back(x);
     }
@@ -170,7 +182,7 @@ BOOST_AUTO_TEST_CASE(random_tables_read_back_exactly) {
     Texts labels(values.size());
     for (std::string& label : labels) {
       for (auto length = random() % 6; length > 0; --length) label += awkward[random() % awkward.size()];
-      label = awkward[random() % 8] + label + '"';  // Spaces at either end would be trimmed.
+      label = fmt::format("{}{}\"", awkward[random() % 8], label);  // Spaces at either end would be trimmed.
     }
     const Table table =
         parse_table(to_csv(Table().add_text("label", labels).add("x", values)), "in.csv", {"x"});
@@ -191,11 +203,14 @@ BOOST_AUTO_TEST_CASE(rows_split_alike_with_and_without_quotes) {
   };
   std::mt19937_64 random(5);
   for (int trial = 0; trial < 2000; ++trial) {
-    const std::string gap(1, ",;\t "[trial % 4]);
-    const std::string start = "e" + gap + "mu" + gap + "a\n1" + gap + "2" + gap + "3\n";
-    std::string rest = gap;
-    for (auto length = random() % 8; length > 0; --length) rest += (gap + gap + "11x \t,")[random() % 8];
-    BOOST_TEST_REQUIRE(outcome(start + "7" + rest) == outcome(start + "\"7\"" + rest), rest);
+    const char gap = ",;\t "[trial % 4];
+    const std::string alphabet = fmt::format("{0}{0}11x \t,", gap);
+    std::string rest;
+    for (auto length = random() % 8; length > 0; --length) rest += alphabet[random() % alphabet.size()];
+    const auto starting_with = [&](std::string_view cell) {
+      return outcome(fmt::format("e{0}mu{0}a\n1{0}2{0}3\n{1}{0}{2}", gap, cell, rest));
+    };
+    BOOST_TEST_REQUIRE(starting_with("7") == starting_with("\"7\""), rest);
   }
 }
 
