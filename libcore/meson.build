@@ -42,6 +42,7 @@ core_sources = files(
   'ops/matmul.cpp',
   'ops/promotion.cpp',
   'ops/reduce.cpp',
+  'ops/rows.cpp',
   'ops/slopes.cpp',
   'ops/statistics.cpp',
   'ops/tree.cpp',

@@ -4,6 +4,7 @@ physics_sources = files(
   'celestial/fixed_steps.cpp',
   'celestial/stability_criteria.cpp',
   'celestial/survival.cpp',
+  'mechanics/euler_lagrange.cpp',
 )
 
 # Orbits are chaotic, so the source says where a multiply and an add fuse: left to the compiler, an orbit's fate

@@ -1,6 +1,7 @@
 #include "bench/workloads.hpp"
 
 #include <orrery/ml.hpp>
+#include <orrery/physics/euler_lagrange.hpp>
 
 namespace orrery::app::bench {
 namespace {
@@ -49,24 +50,56 @@ Workload classifier(const std::string& name, Index width, Index layers, Index ba
           [=](const Key& key, Sampler& sampler) { time_inference(net(key), sigmoid, key, sampler); }};
 }
 
+Dataset smooth_targets(const Key& key, Index batch) {
+  const Tensor x = inputs(key, batches * batch);
+  return {{"x", x}, {"y", sin(slice(x, 1, 0, 2)) * slice(x, 1, 2, 4)}};
+}
+
 Workload regressor(const std::string& name, Index width, Index layers, Index batch) {
   const auto net = [=](const Key& key) { return network(width, layers, 2, relu, key); };
   const auto train = [=](const Key& key, Sampler& sampler) {
-    const Tensor x = inputs(key, batches * batch);
-    const Dataset data{{"x", x}, {"y", sin(slice(x, 1, 0, 2)) * slice(x, 1, 2, 4)}};
     const auto loss = [](const nn::Mlp& model, const Batch& rows) {
       return l1_loss(model(rows["x"]), rows["y"]);
     };
-    time_fit(net(key), loss, data, Adam{.rate = learning_rate}, sampler);
+    time_fit(net(key), loss, smooth_targets(key, batch), Adam{.rate = learning_rate}, sampler);
   };
   return {name, train,
           [=](const Key& key, Sampler& sampler) { time_inference(net(key), nn::identity, key, sampler); }};
 }
 
+// A state is (q1, q2, v1, v2).
+Tensor accelerations(const nn::Mlp& net, const Tensor& states) {
+  const auto lagrangian = [&](const Tensor& q, const Tensor& v) { return net(concatenate({q, v}, 1)); };
+  return physics::accelerations(lagrangian, slice(states, 1, 0, 2), slice(states, 1, 2, 4));
+}
+
+Workload lagrangian(const std::string& name, Index width, Index layers, Index batch) {
+  const auto net = [=](const Key& key) { return network(width, layers, 1, softplus, key); };
+  const auto train = [=](const Key& key, Sampler& sampler) {
+    const auto loss = [](const nn::Mlp& model, const Batch& rows) {
+      return l1_loss(accelerations(model, rows["x"]), rows["y"]);
+    };
+    time_fit(net(key), loss, smooth_targets(key, batch), Adam{.rate = learning_rate}, sampler);
+  };
+  // A rollout: each state depends on the last acceleration.
+  const auto infer = [=](const Key& key, Sampler& sampler) {
+    constexpr Index steps = 100;
+    const auto advance = compile([model = net(key)](Tensor& state) {
+      state += 1e-6 * concatenate({slice(state, 1, 2, 4), accelerations(model, state)}, 1);
+    });
+    sampler.repeat(steps, [&] {
+      Tensor state = inputs(key, 1);
+      for (Index step = 0; step < steps; ++step) advance(state);
+    });
+  };
+  return {name, train, infer};
+}
+
 }  // namespace
 
 std::vector<Workload> workloads() {
-  return {classifier("mlp48", 48, 6, 128), regressor("mlp500", 500, 5, 32)};
+  return {classifier("mlp48", 48, 6, 128), regressor("mlp500", 500, 5, 32), lagrangian("lnn128", 128, 3, 256),
+          lagrangian("lnn500", 500, 5, 32)};
 }
 
 }  // namespace orrery::app::bench

@@ -69,6 +69,7 @@ BlockKernel concatenate_kernel(const KernelSpec& spec);
 BlockKernel gather_kernel(const KernelSpec& spec);
 BlockKernel scatter_add_kernel(const KernelSpec& spec);
 BlockKernel routine_kernel(const KernelSpec& spec);
+BlockKernel require_kernel(const KernelSpec& spec);
 BlockKernel opaque_kernel(const KernelSpec& spec);
 
 // As `dispatch`, for a dtype that is known to be float32 or float64.

@@ -109,7 +109,7 @@ template <class T, int rows, int vectors>
     for (const Index end = std::min(panel.depth, k + stretch); k < end; ++k) {
       std::array<V, vectors> b;
       unrolled<vectors>([&](auto j) { b[j] = load(panel.data + k * panel.stride + j * lanes<T>); });
-      each([&](V& sum, int i, int j) { sum = xsimd::fma(V(*a.at(i, k)), b[j], sum); });
+      each([&](V& sum, int i, int j) { sum = multiply_add<T>(V(*a.at(i, k)), b[j], sum); });
     }
   }
 
@@ -245,7 +245,8 @@ template <class T, int count>
   const Vector<T> tail = load_first(x + whole, depth - whole);
   unrolled<count>([&](auto i) { sums[i] = tail * load_first(rows.at(i, 0) + whole, depth - whole); });
   for (Index k = 0; k < whole; k += lanes<T>) {
-    unrolled<count>([&](auto i) { sums[i] = xsimd::fma(load(x + k), load(rows.at(i, 0) + k), sums[i]); });
+    unrolled<count>(
+        [&](auto i) { sums[i] = multiply_add<T>(load(x + k), load(rows.at(i, 0) + k), sums[i]); });
   }
   unrolled<count>([&](auto i) {
     c[i * c_stride] = combine_lanes<1, T>(sums[i], std::plus{}) + (accumulate ? c[i * c_stride] : 0);

@@ -1,7 +1,23 @@
-#include "cpu/block.hpp"
+#include <orrery/core/rows.hpp>
+
+#include "cpu/copy.hpp"
 #include "graph/overloaded.hpp"
 
 namespace orrery::cpu {
+
+BlockKernel require_kernel(const KernelSpec& spec) {
+  const Shape& shape = spec.layout(0).shape;
+  return
+      [cause = std::get<Require>(spec.node().primitive).cause, source = spec.place(0),
+       view = spec.layout(0).collapsed(), flags = spec.place(1), flag_view = spec.layout(1),
+       result = spec.result(), width = shape[1], per_row = shape[0] / spec.node().rows](const Block& block) {
+        for (Index row = block.first(per_row); row < block.end * per_row; ++row) {
+          if (!*block.at<bool>(flags, flag_view.position(row))) throw RowError(row, cause);
+        }
+        const Index first = block.first(per_row * width);
+        copy_range(block.address(result, first), block, source, view, first, block.count(per_row * width));
+      };
+}
 
 BlockKernel opaque_kernel(const KernelSpec& spec) {
   const Node& node = spec.node();
@@ -34,6 +50,7 @@ BlockKernel make_kernel(const KernelSpec& spec) {
                                       [](const Gather&) { return gather_kernel; },
                                       [](const ScatterAdd&) { return scatter_add_kernel; },
                                       [](const Routine&) { return routine_kernel; },
+                                      [](const Require&) { return require_kernel; },
                                       [](const auto&) { return opaque_kernel; },
                                   },
                                   spec.node().primitive);

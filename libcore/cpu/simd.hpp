@@ -36,6 +36,12 @@ template <class T>
   return Vector<T>::load_unaligned(source);
 }
 
+// a b + c in one expression, which compilers fuse. xsimd 8 has no fused form for AVX-512.
+template <class T>
+[[gnu::always_inline]] inline Vector<T> multiply_add(Vector<T> a, Vector<T> b, Vector<T> c) {
+  return a.data * b.data + c.data;
+}
+
 #if defined(__AVX2__) && !defined(__AVX512F__)
 template <class T>
 __m256i first_lanes(Index count) {

@@ -93,6 +93,7 @@ class RowProof {
               return operand == 1 || routine <= Routine::argmin ? by_item_or_column() : by_item(shape[0]);
             },
             [&](const Opaque& opaque) { return opaque.kernel->independent_rows ? by_item(shape[0]) : mixed; },
+            [&](const Require&) { return by_item(shape[0]); },
             [](const Uniform&) { return mixed; },
             [&](const auto&) { return by_item_or_column(); },
         },

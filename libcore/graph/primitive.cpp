@@ -36,6 +36,7 @@ std::string name_of(const Primitive& primitive) {
           [](const Gather&) -> Name { return "gather"; },
           [](const ScatterAdd&) -> Name { return "scatter_add"; },
           [&](Routine routine) -> Name { return routines.at(static_cast<std::size_t>(routine)); },
+          [](const Require&) -> Name { return "require"; },
           [](const Opaque& opaque) { return opaque.kernel->name; },
       },
       primitive);

@@ -101,6 +101,12 @@ enum class Routine : std::uint8_t {
   determinant,   // giving its sign and the log of its size
 };
 
+// Passes on [rows, width], or throws for a row where the second operand, [rows], is false.
+struct Require {
+  std::string cause;
+  bool operator==(const Require&) const = default;
+};
+
 // A user's kernel on dense operands.
 struct Opaque {
   std::shared_ptr<const Kernel> kernel;
@@ -108,7 +114,7 @@ struct Opaque {
 };
 
 using Primitive = std::variant<Input, Constant, Map, Reduce, Matmul, Uniform, Concatenate, Gather, ScatterAdd,
-                               Routine, Opaque>;
+                               Routine, Require, Opaque>;
 
 std::string name_of(const Primitive& primitive);
 

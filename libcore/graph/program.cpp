@@ -51,7 +51,11 @@ Program::Program(Graph graph, const std::vector<int>& replaced, bool flush_denor
 
 std::unique_ptr<Program::Memory> Program::take_memory() const {
   const std::scoped_lock lock(mutex_);
-  if (idle_) return std::move(idle_);
+  if (!idle_.empty()) {
+    std::unique_ptr<Memory> memory = std::move(idle_.back());
+    idle_.pop_back();
+    return memory;
+  }
   const std::size_t externals = reuse_.size();
   return std::unique_ptr<Memory>(
       new Memory{cpu::Executable::Workspace(executable_.plan()), Tensors(externals), Tensors(externals)});
@@ -94,7 +98,7 @@ void Program::run(std::span<Tensor> inputs, Tensors& outputs) const {
   }
   std::ranges::fill(memory->buffers, Tensor());
   const std::scoped_lock lock(mutex_);
-  idle_ = std::move(memory);
+  idle_.push_back(std::move(memory));
 }
 
 std::string Program::describe(std::span<Tensor> inputs) const {

@@ -37,7 +37,7 @@ class Program {
   cpu::Executable executable_;
   std::vector<Reuse> reuse_;
   mutable std::mutex mutex_;
-  mutable std::unique_ptr<Memory> idle_;
+  mutable std::vector<std::unique_ptr<Memory>> idle_;
 };
 
 // The outputs of a graph with no inputs.

@@ -44,6 +44,7 @@ Index natural_rows(const Node& node) {
           [&](const Gather&) { return axis(1, 0) * axis(1, 1) > 1 ? leading : 1; },
           [&](const ScatterAdd&) { return within(axis(0, 0)); },
           [&](Routine) { return within(axis(0, 0)); },
+          [&](const Require&) { return within(axis(0, 0)); },
           [&](const Opaque& opaque) { return opaque.kernel->independent_rows ? node.shape[0] : 1; },
           [](const auto&) -> Index { return 1; },
       },

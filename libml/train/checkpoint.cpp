@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/io/file.hpp>
 #include <orrery/core/ops.hpp>
-#include <orrery/ml/model_file.hpp>
 
 namespace orrery {
 
@@ -25,40 +25,47 @@ std::string fingerprint(const Dataset& data) {
   return fmt::format("{} rows, hash {:016x}", data.rows(), hash);
 }
 
-void save_checkpoint(const std::string& path, const RunState& state, const RunIdentity& identity) {
-  ModelFile file("checkpoint");
-  for (const auto& [name, value] : identity.settings) file.set(name, value);
-  file.add("state", state.current);
-  file.add("best", state.best_weights);
-  file.add("first_loss", scalar(identity.first_loss));
-  file.add("train_loss", tensor(state.history.train_loss));
-  file.add("validation_loss", tensor(state.history.validation_loss));
-  file.save(path);
+Checkpoint::Checkpoint(std::string path, double seconds_apart, double first_loss, Settings settings)
+    : path_(std::move(path)),
+      seconds_apart_(seconds_apart),
+      first_loss_(first_loss),
+      settings_(std::move(settings)) {
+  io::require_writable(path_);
 }
 
-void load_checkpoint(const std::string& path, RunState& state, const RunIdentity& identity) {
-  const ModelFile file = ModelFile::load(path, "checkpoint");
+std::optional<ModelFile> Checkpoint::load() const {
+  if (!std::filesystem::exists(path_)) return std::nullopt;
+  ModelFile file = ModelFile::load(path_, "checkpoint");
   const auto refuse = [&](std::string_view what, const auto& saved, const auto& asked) {
-    throw InputError(fmt::format(
-        "{}: this checkpoint is from another run: its {} is {}, not {}; remove it or choose another file",
-        path, what, saved, asked));
+    file.refuse(fmt::format(
+        "this checkpoint is from another run: its {} is {}, not {}; remove it or choose another file", what,
+        saved, asked));
   };
-  for (const auto& [name, value] : identity.settings) {
+  for (const auto& [name, value] : settings_) {
     if (file.text(name) != value) refuse(name, file.text(name), value);
   }
   // Another processor rounds differently.
-  const double first_loss = file.read("first_loss", scalar(0.0)).item();
-  if (std::abs(first_loss - identity.first_loss) > 1e-5 * std::abs(first_loss)) {
-    refuse("loss before training", first_loss, identity.first_loss);
+  const double first_loss = file.number("first_loss");
+  if (std::abs(first_loss - first_loss_) > 1e-5 * std::abs(first_loss)) {
+    refuse("loss before training", first_loss, first_loss_);
   }
-  state.current = file.read("state", state.current);
-  History& history = state.history;
-  history.steps = state.current.optimiser.step.item<Index>();
-  history.train_loss = file.tensor("train_loss").to_vector();
-  history.validation_loss = file.tensor("validation_loss").to_vector();
-  if (history.validation_loss.empty()) return;
-  history.best_epoch = std::ranges::min_element(history.validation_loss) - history.validation_loss.begin();
-  if (file.has("best.0")) state.best_weights = file.read("best", state.current.weights);
+  return file;
+}
+
+ModelFile Checkpoint::start() const {
+  ModelFile file("checkpoint");
+  for (const auto& [name, value] : settings_) file.set(name, value);
+  file.set("first_loss", fmt::format("{}", first_loss_));
+  return file;
+}
+
+void Checkpoint::save(const ModelFile& file) {
+  file.save(path_);
+  last_save_ = Clock::now();
+}
+
+bool Checkpoint::is_due() const {
+  return std::chrono::duration<double>(Clock::now() - last_save_).count() >= seconds_apart_;
 }
 
 }  // namespace orrery

@@ -1,43 +1,40 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 
-#include <orrery/ml/fit.hpp>
+#include <orrery/ml/dataset.hpp>
+#include <orrery/ml/model_file.hpp>
 
 namespace orrery {
 
-// What one training step changes.
-struct StepState {
-  Tensors weights;
-  OptimiserState optimiser;
-  // Over the rows of the current epoch so far.
-  Tensor loss_sum;
+// The file from which one run of training can continue.
+class Checkpoint {
+ public:
+  using Settings = std::map<std::string, std::string>;
 
-  void fields(auto& visit) {
-    visit("weights", weights);
-    visit("optimiser", optimiser);
-    visit("loss_sum", loss_sum);
-  }
-};
+  // The settings tell this run from others. So does `first_loss`, that of the untrained model on the first
+  // rows, which stands for the model and the loss function.
+  Checkpoint(std::string path, double seconds_apart, double first_loss, Settings settings);
 
-struct RunState {
-  StepState current;
-  Tensors best_weights;
-  History history;
-};
+  // Nothing if there is no file yet. Throws if it is from another run.
+  std::optional<ModelFile> load() const;
 
-// What makes two runs the same run.
-struct RunIdentity {
-  std::map<std::string, std::string> settings;
-  // The loss of the untrained model on the first rows stands for the loss function and the model, which are
-  // code.
-  double first_loss;
+  // A file with the run's identity, to which the caller adds its state.
+  ModelFile start() const;
+  void save(const ModelFile& file);
+  bool is_due() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::string path_;
+  double seconds_apart_;
+  double first_loss_;
+  Settings settings_;
+  Clock::time_point last_save_ = Clock::now();
 };
 
 std::string fingerprint(const Dataset& data);
-
-void save_checkpoint(const std::string& path, const RunState& state, const RunIdentity& identity);
-// `state` gives the shapes that the file must have.
-void load_checkpoint(const std::string& path, RunState& state, const RunIdentity& identity);
 
 }  // namespace orrery

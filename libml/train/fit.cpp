@@ -1,10 +1,10 @@
 #include <chrono>
 #include <cmath>
-#include <filesystem>
 
 #include <fmt/format.h>
 
 #include <orrery/core.hpp>
+#include <orrery/ml/fit.hpp>
 
 #include "optim/require.hpp"
 #include "train/checkpoint.hpp"
@@ -18,9 +18,23 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// What one training step changes.
+struct StepState {
+  Tensors weights;
+  OptimiserState optimiser;
+  // Over the rows of the current epoch so far.
+  Tensor loss_sum;
+
+  void fields(auto& visit) {
+    visit("weights", weights);
+    visit("optimiser", optimiser);
+    visit("loss_sum", loss_sum);
+  }
+};
+
 class Run {
  public:
-  Run(const Tensors& weights, const FlatLoss& loss, const Dataset& data, const Optimiser& optimiser,
+  Run(const Tensors& weights, const FlatFunction& loss, const Dataset& data, const Optimiser& optimiser,
       const FitOptions& options)
       : loss_(loss),
         data_(data),
@@ -29,30 +43,29 @@ class Run {
         batch_(std::min(options.batch, data.rows())),
         steps_per_epoch_((data.rows() + batch_ - 1) / batch_),
         steps_(steps_per_epoch_ * options.epochs),
-        state_{{weights, optimiser.start(weights), zeros({})}} {}
+        state_{weights, optimiser.start(weights), zeros({})} {}
 
   History train(Tensors& weights) {
     if (!options_.checkpoint.empty()) open_checkpoint();
-    History& history = state_.history;
     const auto step =
         compile([this](StepState& state, const Tensor& order, Index rows) { take_step(state, order, rows); });
     Tensor order;
     bool wanted = true;
     while (wanted && !is_done()) {
-      const Index position = history.steps % steps_per_epoch_;
+      const Index position = history_.steps % steps_per_epoch_;
       if (position == 0 || !order.defined()) {
-        order = random::permutation(key_.fold("order").fold(history.steps / steps_per_epoch_), data_.rows());
+        order = random::permutation(key_.fold("order").fold(history_.steps / steps_per_epoch_), data_.rows());
       }
       const Index rows = std::min(batch_, data_.rows() - position * batch_);
-      step(state_.current, order, rows);
-      ++history.steps;
+      step(state_, order, rows);
+      ++history_.steps;
       wanted = after_step(position * batch_ + rows);
     }
-    history.finished = is_done();
+    history_.finished = is_done();
     require_finite_weights();
-    if (!options_.checkpoint.empty()) save();
-    weights = state_.best_weights.empty() ? state_.current.weights : state_.best_weights;
-    return history;
+    save();
+    weights = best_weights_.empty() ? state_.weights : best_weights_;
+    return history_;
   }
 
  private:
@@ -68,40 +81,38 @@ class Run {
   }
 
   bool is_done() const {
-    const History& history = state_.history;
-    const Index since_best = std::ssize(history.validation_loss) - 1 - history.best_epoch;
-    return history.steps >= steps_ || (options_.patience > 0 && since_best >= options_.patience);
+    const Index since_best = std::ssize(history_.validation_loss) - 1 - history_.best_epoch;
+    return history_.steps >= steps_ || (options_.patience > 0 && since_best >= options_.patience);
   }
 
   // False if the caller wants to stop.
   bool after_step(Index rows_seen) {
     constexpr double seconds_between_reports = 0.1;
-    const double loss = state_.current.loss_sum.item() / static_cast<double>(rows_seen);
+    const double loss = state_.loss_sum.item() / static_cast<double>(rows_seen);
     if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
     const bool ends_epoch = rows_seen == data_.rows();
     if (ends_epoch) end_epoch(loss);
-    if (!options_.checkpoint.empty() && seconds_since(last_save_) >= options_.checkpoint_seconds) {
+    if (checkpoint_ && checkpoint_->is_due()) {
       require_finite_weights();
       save();
     }
     if (!options_.on_progress || (!ends_epoch && seconds_since(last_report_) < seconds_between_reports))
       return true;
     last_report_ = Clock::now();
-    return options_.on_progress({state_.history.steps, steps_, loss, ends_epoch, state_.history});
+    return options_.on_progress({history_.steps, steps_, loss, ends_epoch, history_});
   }
 
   void end_epoch(double train_loss) {
-    History& history = state_.history;
-    history.train_loss.push_back(train_loss);
-    state_.current.loss_sum = zeros({});
+    history_.train_loss.push_back(train_loss);
+    state_.loss_sum = zeros({});
     if (options_.validation.rows() == 0) return;
     const double loss = mean_loss(options_.validation);
     if (!std::isfinite(loss)) diverge(fmt::format("the validation loss is {}", loss));
-    if (history.best_epoch < 0 || loss < history.validation_loss[history.best_epoch]) {
-      history.best_epoch = std::ssize(history.validation_loss);
-      if (options_.keep_best) state_.best_weights = state_.current.weights;
+    if (history_.best_epoch < 0 || loss < history_.validation_loss[history_.best_epoch]) {
+      history_.best_epoch = std::ssize(history_.validation_loss);
+      if (options_.keep_best) best_weights_ = state_.weights;
     }
-    history.validation_loss.push_back(loss);
+    history_.validation_loss.push_back(loss);
   }
 
   // With no gradient to keep, several batches fit in the memory of one.
@@ -110,20 +121,20 @@ class Run {
     double total = 0;
     for (Index start = 0; start < data.rows(); start += chunk) {
       const Batch batch{data.slice(start, start + chunk)};
-      total += evaluate_(state_.current.weights, batch).item() * static_cast<double>(batch.rows());
+      total += evaluate_(state_.weights, batch).item() * static_cast<double>(batch.rows());
     }
     return total / static_cast<double>(data.rows());
   }
 
   // A step's loss is from before its update, so the last update could have gone wrong unseen.
   void require_finite_weights() const {
-    for_each_tensor(state_.current, [&](const Tensor& x) {
+    for_each_tensor(state_, [&](const Tensor& x) {
       if (!all(isfinite(x)).item<bool>()) diverge("the weights or their moments are not finite");
     });
   }
 
   [[noreturn]] void diverge(std::string_view what) const {
-    const Index step = state_.history.steps;
+    const Index step = history_.steps;
     throw TrainingDiverged(
         fmt::format("training stopped at step {} of {}, in epoch {}: {}. Check the data for NaN, or lower "
                     "the learning rate; "
@@ -135,34 +146,45 @@ class Run {
   }
 
   void open_checkpoint() {
-    identity_ = {
-        {{"optimiser", optimiser_.description()},
-         {"batch", fmt::to_string(batch_)},
-         {"epochs", fmt::to_string(options_.epochs)},
-         {"seed", fmt::to_string(options_.seed)},
-         {"clipping", fmt::format("norm {}, value {}", options_.clip_norm, options_.clip_value)},
-         {"selection", fmt::format("keep_best {}, patience {}", options_.keep_best, options_.patience)},
-         {"data", fingerprint(data_)},
-         {"validation", fingerprint(options_.validation)}},
-        loss_(state_.current.weights, Batch{data_.slice(0, batch_), key_}).item()};
-    if (!std::filesystem::exists(options_.checkpoint)) return save();
-    load_checkpoint(options_.checkpoint, state_, identity_);
-    const History& history = state_.history;
-    if (history.steps < 0 || history.steps > steps_ ||
-        std::ssize(history.train_loss) != history.steps / steps_per_epoch_) {
-      throw InputError(fmt::format("{}: this checkpoint is damaged: its step and its history disagree",
-                                   options_.checkpoint));
+    Checkpoint& checkpoint = checkpoint_.emplace(
+        options_.checkpoint, options_.checkpoint_seconds,
+        loss_(state_.weights, Batch{data_.slice(0, batch_), key_}).item(),
+        Checkpoint::Settings{
+            {"optimiser", optimiser_.description()},
+            {"batch", fmt::to_string(batch_)},
+            {"epochs", fmt::to_string(options_.epochs)},
+            {"seed", fmt::to_string(options_.seed)},
+            {"clipping", fmt::format("norm {}, value {}", options_.clip_norm, options_.clip_value)},
+            {"selection", fmt::format("keep_best {}, patience {}", options_.keep_best, options_.patience)},
+            {"data", fingerprint(data_)},
+            {"validation", fingerprint(options_.validation)}});
+    const std::optional<ModelFile> file = checkpoint.load();
+    if (!file) return save();
+    state_ = file->read("state", state_);
+    if (file->has("best.0")) best_weights_ = file->read("best", state_.weights);
+    saved_step_ = history_.steps = state_.optimiser.step.item<Index>();
+    history_.train_loss = file->tensor("train_loss").to_vector();
+    const std::vector<double>& validation = history_.validation_loss =
+        file->tensor("validation_loss").to_vector();
+    if (!validation.empty()) history_.best_epoch = std::ranges::min_element(validation) - validation.begin();
+    if (history_.steps < 0 || history_.steps > steps_ ||
+        std::ssize(history_.train_loss) != history_.steps / steps_per_epoch_) {
+      file->refuse("this checkpoint is damaged: its step and its history disagree");
     }
-    saved_step_ = history.steps;
   }
 
   void save() {
-    if (saved_step_ != state_.history.steps) save_checkpoint(options_.checkpoint, state_, identity_);
-    saved_step_ = state_.history.steps;
-    last_save_ = Clock::now();
+    if (!checkpoint_ || saved_step_ == history_.steps) return;
+    ModelFile file = checkpoint_->start();
+    file.add("state", state_);
+    file.add("best", best_weights_);
+    file.add("train_loss", tensor(history_.train_loss));
+    file.add("validation_loss", tensor(history_.validation_loss));
+    checkpoint_->save(file);
+    saved_step_ = history_.steps;
   }
 
-  const FlatLoss& loss_;
+  const FlatFunction& loss_;
   const Dataset& data_;
   const Optimiser& optimiser_;
   const FitOptions& options_;
@@ -170,12 +192,13 @@ class Run {
   Index steps_per_epoch_;
   Index steps_;
   Key key_{options_.seed};
-  Compiled<FlatLoss> evaluate_{loss_};
+  Compiled<FlatFunction> evaluate_{loss_};
 
-  RunState state_;
-  RunIdentity identity_{};
+  StepState state_;
+  Tensors best_weights_;
+  History history_;
+  std::optional<Checkpoint> checkpoint_;
   Index saved_step_ = -1;
-  Clock::time_point last_save_ = Clock::now();
   Clock::time_point last_report_ = Clock::now();
 };
 
@@ -191,8 +214,8 @@ bool print_progress(const FitProgress& progress) {
   return true;
 }
 
-History fit_tensors(Tensors& weights, const FlatLoss& loss, const Dataset& data, const Optimiser& optimiser,
-                    const FitOptions& options) {
+History fit_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& data,
+                    const Optimiser& optimiser, const FitOptions& options) {
   require_setting(data.rows() > 0, "the number of training rows", data.rows(), "positive");
   require_setting(options.batch > 0, "the batch size", options.batch, "positive");
   require_setting(options.epochs >= 0 && options.epochs <= 1'000'000'000, "the number of epochs",

@@ -144,3 +144,28 @@ BOOST_AUTO_TEST_CASE(misuse_is_named) {
   CHECK_THROWS_WITH(jvp(exp, ones({3}), ones({2})), "a tangent has the shape [2], but its tensor has [3]");
   CHECK_THROWS_WITH(row_grad(exp)(ones({3, 2})), "not one real number a row");
 }
+
+BOOST_AUTO_TEST_CASE(for_each_row_gives_each_rows_gradient_in_shared_weights) {
+  const Tensor w = random::normal(Key(0), {3, 3});
+  const Tensors x{slice(random::normal(Key(1), {201, 3}), 0, 1), random::integers(Key(2), {200}, 0, 3)};
+  const auto gradient_at = [](const Tensor& weights, const Tensors& row) {
+    const auto loss = [&](const Tensor& m) {
+      const Tensor hidden = cumsum(softmax(matmul(row[0], m)), 1);
+      return sum(solve(m + 4 * eye(3) * hidden, transpose(row[0]))) *
+             sum(take(concatenate({hidden, m}), row[1], 1));
+    };
+    return Tensors{grad(loss)(weights), weights};
+  };
+  const auto all_rows = [&](const Tensor& weights, const Tensors& rows) {
+    return for_each_row([&](const Tensors& row) { return gradient_at(weights, row); }, rows);
+  };
+  for (const Tensors& found : {all_rows(w, x), compile(all_rows)(w, x)}) {
+    for (const Index i : {0, 77, 199}) {
+      const Tensors alone = gradient_at(w, {slice(x[0], 0, i, i + 1), slice(x[1], 0, i, i + 1)});
+      BOOST_TEST(close(select(found[0], 0, i), alone[0], {1e-11, 1e-13}));
+      BOOST_TEST(close(select(found[1], 0, i), w));
+    }
+  }
+  CHECK_THROWS_WITH(grad([&](const Tensor& m) { return sum(all_rows(m, x)[0]); })(w),
+                    "derivative that is outside it");
+}

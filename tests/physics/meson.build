@@ -3,3 +3,7 @@ physics_tests = executable('physics-tests', files('orbit_test.cpp', 'stability_c
                            override_options: test_options)
 test('physics', physics_tests, args: '--run_test=!published', workdir: meson.project_source_root(), timeout: 300)
 test('physics-published', physics_tests, args: '--run_test=published', workdir: meson.project_source_root(), timeout: 300)
+
+test('physics/euler_lagrange',
+     executable('euler_lagrange-test', 'euler_lagrange_test.cpp', dependencies: [orrery_physics, test_support],
+                build_by_default: false, override_options: test_options))

@@ -9,5 +9,6 @@
 #include <orrery/core/kernel.hpp>
 #include <orrery/core/ops.hpp>
 #include <orrery/core/random.hpp>
+#include <orrery/core/rows.hpp>
 #include <orrery/core/rowwise.hpp>
 #include <orrery/core/threads.hpp>

@@ -2,8 +2,7 @@
 
 #include <functional>
 
-#include <orrery/core/tree.hpp>
-#include <orrery/ml/dataset.hpp>
+#include <orrery/ml/flat_model.hpp>
 #include <orrery/ml/optimisers.hpp>
 
 namespace orrery {
@@ -63,30 +62,17 @@ class TrainingDiverged : public Error {
   using Error::Error;
 };
 
-using FlatLoss = std::function<Tensor(const Tensors& weights, const Batch& batch)>;
-History fit_tensors(Tensors& weights, const FlatLoss& loss, const Dataset& data, const Optimiser& optimiser,
-                    const FitOptions& options);
+History fit_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& data,
+                    const Optimiser& optimiser, const FitOptions& options);
 
 // Trains every real tensor of `model`, which may be any tree, to lower `loss(model, batch)`: a mean over the
 // batch's rows. Choosing the rows, the loss, its gradient and the update are compiled together as one step.
 template <class Model, class Loss>
 History fit(Model& model, Loss loss, const Dataset& data, const Optimiser& optimiser,
             const FitOptions& options = {}) {
-  Tensors weights = tensors_of(model);
-  const auto flat_loss = [&](const Tensors& tensors, const Batch& batch) -> Tensor {
-    return loss(with_tensors(model, tensors), batch);
-  };
-  History history = fit_tensors(weights, flat_loss, data, optimiser, options);
-  model = with_tensors(model, weights);
-  return history;
-}
-
-// The number of real elements in a model.
-template <class Model>
-Index count_parameters(const Model& model) {
-  Index count = 0;
-  for_each_tensor(model, [&](const Tensor& x) { count += is_floating(x.dtype()) ? x.size() : 0; });
-  return count;
+  return train_as_tensors(model, loss, [&](Tensors& weights, const FlatFunction& flat) {
+    return fit_tensors(weights, flat, data, optimiser, options);
+  });
 }
 
 }  // namespace orrery

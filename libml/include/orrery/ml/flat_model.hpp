@@ -1,0 +1,34 @@
+#pragma once
+
+// The optimisers work on lists of tensors; this lets them take any model.
+
+#include <functional>
+
+#include <orrery/core/tree.hpp>
+#include <orrery/ml/dataset.hpp>
+
+namespace orrery {
+
+// A loss or residuals, as a function of a model's tensors.
+using FlatFunction = std::function<Tensor(const Tensors& weights, const Batch& batch)>;
+
+// Calls `train(weights, flat_function)`. The model takes the new weights unless that throws.
+template <class Model, class Function, class Train>
+auto train_as_tensors(Model& model, const Function& function, Train train) {
+  Tensors weights = tensors_of(model);
+  auto result = train(weights, FlatFunction([&](const Tensors& tensors, const Batch& batch) {
+                        return function(with_tensors(model, tensors), batch);
+                      }));
+  model = with_tensors(model, weights);
+  return result;
+}
+
+// The number of real elements in a model.
+template <class Model>
+Index count_parameters(const Model& model) {
+  Index count = 0;
+  for_each_tensor(model, [&](const Tensor& x) { count += is_floating(x.dtype()) ? x.size() : 0; });
+  return count;
+}
+
+}  // namespace orrery
