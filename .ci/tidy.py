@@ -15,6 +15,7 @@ from pathlib import Path
 
 BUILD = Path("build")
 TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option"]
+CONFIGS = [str(path.resolve()) for path in sorted(Path().glob("**/.clang-tidy"))]
 
 
 def output_of(command: list[str]) -> str:
@@ -32,7 +33,7 @@ def fingerprint(command: str, version: str) -> str:
     rule = output_of([*flags, "-M", words[-1]])
     # The checkout's own path must not count, or a fresh clone would find nothing.
     total = hashlib.sha256(" ".join([version, *TIDY, *flags]).replace(str(Path.cwd()), "").encode())
-    for name in ["../.clang-tidy", "../tests/.clang-tidy", *shlex.split(rule.replace("\\\n", " "))[1:]]:
+    for name in [*CONFIGS, *shlex.split(rule.replace("\\\n", " "))[1:]]:
         total.update(digest(BUILD / name))
     return total.hexdigest()
 

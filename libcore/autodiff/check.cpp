@@ -2,6 +2,7 @@
 // function is built both ways, forward and reverse, so every mode is tried on top of every other.
 
 #include <cmath>
+#include <deque>
 #include <limits>
 
 #include <fmt/format.h>
@@ -73,8 +74,9 @@ class Checker {
   // Lowest orders first, so that a failure names the first order that is wrong.
   CheckResult check_all(const Function& function) {
     pending_ = {{function, 1, ""}};
-    for (std::size_t i = 0; i < pending_.size(); ++i) {
-      const Pending next = pending_[i];
+    while (!pending_.empty()) {
+      const Pending next = pending_.front();
+      pending_.pop_front();
       try {
         check(next.below, next.order, next.modes_below);
       } catch (const Failure& failure) {
@@ -231,7 +233,7 @@ class Checker {
   DerivativeCheck options_;
   Directions directions_;
   Numbers at_;
-  std::vector<Pending> pending_;
+  std::deque<Pending> pending_;
   // The largest output seen at any order so far.
   double scale_ = 0;
 };

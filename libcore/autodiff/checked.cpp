@@ -47,7 +47,7 @@ void require_no_new_faults(std::string_view what, const Rule& rule, TensorSpan s
     };
     if (!has_fault(result) || std::ranges::any_of(sources, has_fault)) continue;
 
-    const Index element = argmax(faults(result)).template item<Index>();
+    const auto element = argmax(faults(result)).template item<Index>();
     std::vector<std::string> inputs;
     for (const Tensor& x : sources.first(input_count)) {
       const bool aligned = is_readable(x) && (x.shape() == result.shape() || x.size() == 1);

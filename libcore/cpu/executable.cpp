@@ -58,7 +58,7 @@ Index count_parts(const Job& job, double stage_cost, int threads) {
   if (threads == 1 || stage_cost < least_threaded_cost) return 1;
   const auto fair = static_cast<Index>(job.cost / stage_cost * threads + 0.75);
   const Index blocks = job.rows / job.block_rows;
-  const Index spare = stage_cost < least_balanced_cost ? 1 : std::clamp<Index>(blocks / (2 * threads), 1, 8);
+  const Index spare = stage_cost < least_balanced_cost ? 1 : std::clamp<Index>(blocks / 2 / threads, 1, 8);
   return std::clamp<Index>(fair * spare, 1, job.rows);
 }
 

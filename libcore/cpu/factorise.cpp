@@ -11,6 +11,7 @@
 #include <tbb/parallel_for.h>
 
 #include "cpu/gemm.hpp"
+#include "cpu/independent_loop.hpp"
 #include "tensor/body.hpp"
 
 namespace orrery::cpu {
@@ -55,7 +56,7 @@ void subtract_product(T* c, Index stride, const Matrix<const T>& a, const Matrix
 
 template <class T>
 void subtract_row(T* to, const T* from, Index columns, T factor) {
-#pragma GCC ivdep
+  ORRERY_INDEPENDENT_LOOP
   for (Index j = 0; j < columns; ++j) to[j] -= factor * from[j];
 }
 

@@ -92,7 +92,7 @@ template <class T, int rows, int vectors>
   };
 
   T* const c = product.c + row * product.c_stride + panel.column;
-  if (panel.depth > 64 && row + 2 * rows <= product.m) {
+  if (panel.depth > 64 && row + rows + rows <= product.m) {
     each([&](V&, int i, int j) { __builtin_prefetch(c + (rows + i) * product.c_stride + j * lanes<T>, 1); });
   }
   if (panel.accumulate) {

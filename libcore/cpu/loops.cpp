@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cpu/functors.hpp"
+#include "cpu/independent_loop.hpp"
 
 namespace orrery::cpu {
 namespace {
@@ -52,7 +53,7 @@ template <auto function, class Result, class... Operands>
 [[gnu::flatten]] void plain_loop(const LoopArguments& arguments) {
   constexpr Index width = 64;
   const auto run = [](Index count, Stored<Result>* result, const Stored<Operands>*... operands) {
-#pragma GCC ivdep
+    ORRERY_INDEPENDENT_LOOP
     for (Index j = 0; j < count; ++j) result[j] = function(operands[j]...);
   };
   const auto over = [&](const auto&... cursors) {
@@ -82,27 +83,31 @@ constexpr auto convert = []<class From>(From x) -> Stored<To> {
 
 constexpr bool takes_integers(MapOp op) {
   return op == MapOp::negate || op == MapOp::abs || op == MapOp::sign || op == MapOp::relu ||
-         op == MapOp::mod || op == MapOp::fold_key || (op >= MapOp::add && op <= MapOp::minimum);
+         op == MapOp::mod || (op >= MapOp::add && op <= MapOp::minimum);
+}
+
+// `convert` has a loop for each pair of types instead.
+template <class T>
+constexpr bool has_loop(MapOp op) {
+  if (op == MapOp::where || is_comparison(op)) return true;
+  if (op == MapOp::fold_key) return std::same_as<T, std::int64_t>;
+  if (std::same_as<T, bool>) return op == MapOp::maximum || op == MapOp::minimum;
+  return std::floating_point<T> ? op != MapOp::convert : takes_integers(op);
 }
 
 template <MapOp op, class T>
 constexpr Loop make_loop() {
   constexpr auto function = functor<op>;
-  if constexpr (op == MapOp::where) {
+  if constexpr (!has_loop<T>(op)) {
+    return nullptr;
+  } else if constexpr (op == MapOp::where) {
     return plain_loop<function, T, bool, T, T>;
   } else if constexpr (is_comparison(op)) {
     return plain_loop<function, bool, T, T>;
-  } else if constexpr (op == MapOp::convert || (op == MapOp::fold_key && !std::same_as<T, std::int64_t>)) {
-    return nullptr;
-  } else if constexpr (std::floating_point<T> && arity(op) == 1) {
-    return vector_loop<function, T, 0>;
-  } else if constexpr (std::floating_point<T> && arity(op) == 2) {
-    return vector_loop<function, T, 0, 1>;
   } else if constexpr (std::floating_point<T>) {
-    return vector_loop<function, T, 0, 1, 2>;
-  } else if constexpr (std::same_as<T, bool> ? op != MapOp::maximum && op != MapOp::minimum
-                                             : !takes_integers(op)) {
-    return nullptr;
+    return []<int... operand>(std::integer_sequence<int, operand...>) -> Loop {
+      return vector_loop<functor<op>, T, operand...>;
+    }(std::make_integer_sequence<int, arity(op)>{});
   } else if constexpr (arity(op) == 1) {
     return plain_loop<function, T, T>;
   } else {

@@ -4,6 +4,7 @@
 #include "cpu/block.hpp"
 #include "cpu/factorise.hpp"
 #include "cpu/functors.hpp"
+#include "cpu/independent_loop.hpp"
 
 namespace orrery::cpu {
 namespace {
@@ -31,11 +32,17 @@ void cumsum(const T* x, T* result, Index rows, Index columns) {
   }
 }
 
+// `ordered`, or else only `a` is NaN. Branches would keep the loops that use this from being vectorised.
+template <class T>
+bool or_lone_nan(bool ordered, T a, T b) {
+  return (int{ordered} | (int{std::isnan(a)} & int{!std::isnan(b)})) != 0;
+}
+
 // The first of the largest values down each column, or of the smallest; a NaN beats them all.
 template <class T, bool largest>
 void find_extremes(const T* x, Index* result, Index rows, Index columns) {
   const auto beats = [](T value, T best) {
-    return (largest ? value > best : value < best) | (std::isnan(value) & !std::isnan(best));
+    return or_lone_nan(largest ? value > best : value < best, value, best);
   };
   constexpr Index strip = 256;
   std::array<T, strip> best;
@@ -56,7 +63,7 @@ void find_extremes(const T* x, Index* result, Index rows, Index columns) {
     std::copy_n(x + first, width, best.begin());
     std::fill_n(result + first, width, 0);
     for (Index i = 1; i < rows; ++i) {
-#pragma GCC ivdep
+      ORRERY_INDEPENDENT_LOOP
       for (Index j = 0; j < width; ++j) {
         const T value = x[i * columns + first + j];
         const bool wins = beats(value, best[j]);
@@ -70,7 +77,7 @@ void find_extremes(const T* x, Index* result, Index rows, Index columns) {
 // Bisection without branches, which random queries would mispredict half the time.
 template <class T>
 Index search(const T* sorted, Index length, T value, bool right) {
-  const auto before = [](T a, T b) { return (a < b) | (std::isnan(b) & !std::isnan(a)); };
+  const auto before = [](T a, T b) { return or_lone_nan(a < b, b, a); };
   const auto goes_after = [&](T edge) { return right ? !before(value, edge) : before(edge, value); };
   Index low = 0;
   for (; length > 1; length -= length / 2) low += goes_after(sorted[low + length / 2 - 1]) * (length / 2);

@@ -21,6 +21,12 @@ struct Signature {
 };
 
 struct CachedPlan {
+  CachedPlan(Signature signature, std::vector<int> replaced, std::any result, Graph graph)
+      : signature(std::move(signature)),
+        replaced(std::move(replaced)),
+        empty_result(std::move(result)),
+        program(std::move(graph), this->replaced, true) {}
+
   Signature signature;
   // For each output, the argument that it replaces, or -1 for a part of the result.
   std::vector<int> replaced;
@@ -67,7 +73,7 @@ struct CompiledCall::State {
   Tensors inputs;
   std::vector<Tensor*> writable;
   std::shared_ptr<const CachedPlan> plan;
-  std::optional<Recording> recording;
+  std::unique_ptr<Recording> recording;
   Tensors stand_ins;
   Tensors outputs;
   std::size_t results_taken = 0;
@@ -125,7 +131,7 @@ bool CompiledCall::find_plan() {
 }
 
 Tensors CompiledCall::start_trace() {
-  const Recording& recording = state_->recording.emplace();
+  const Recording& recording = *(state_->recording = std::make_unique<Recording>());
   for (int index = 0; const Tensor& x : state_->inputs) {
     state_->stand_ins.push_back(recording->input(index++, x.shape(), x.dtype()));
   }
@@ -151,8 +157,8 @@ void CompiledCall::finish_trace(const Tensors& arguments, std::string_view setti
   }
   Graph graph = state.recording->finish(outputs);
   state.recording.reset();
-  state.plan.reset(new CachedPlan{state.signature, replaced, std::move(result),
-                                  Program(std::move(graph), replaced, true)});
+  state.plan =
+      std::make_shared<CachedPlan>(state.signature, std::move(replaced), std::move(result), std::move(graph));
   state.cache->add(state.plan);
 }
 

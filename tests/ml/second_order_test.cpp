@@ -1,5 +1,7 @@
 // Levenberg-Marquardt, L-BFGS, and the networks that they are meant for.
 
+#include <cmath>
+
 #include <orrery/ml.hpp>
 #include <orrery/ml/lagrangian.hpp>
 

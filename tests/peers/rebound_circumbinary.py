@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-import rebound  # type: ignore[import-untyped]
+import rebound
 
 PERIOD = 2 * math.pi
 

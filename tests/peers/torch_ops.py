@@ -63,7 +63,7 @@ def matrices(size: int, diagonal: float) -> MakeInput:
 def elementwise() -> dict[str, Entry]:
     positive, inside = between(0.2, 4), between(-0.9, 0.9)
     ops: dict[str, Entry] = {}
-    for names, inputs in [
+    groups: list[tuple[str, list[MakeInput]]] = [
         ("abs sign floor ceil round square reciprocal exp exp2 expm1 sin cos atan sinh cosh tanh asinh", [reals]),
         ("erf erfc relu sigmoid isnan isinf isfinite", [reals]),
         ("sqrt log log2 log10 lgamma digamma", [positive]),
@@ -72,8 +72,9 @@ def elementwise() -> dict[str, Entry]:
         ("add subtract multiply divide atan2 hypot logaddexp maximum minimum less less_equal not_equal", [reals] * 2),
         ("pow", [positive, reals]),
         ("where", [flags, reals, reals]),
-    ]:
-        ops |= {name: (list(inputs), getattr(torch, name)) for name in names.split()}
+    ]
+    for names, inputs in groups:
+        ops |= {name: (inputs, getattr(torch, name)) for name in names.split()}
     return ops | {
         "negate": ([reals], torch.neg),
         "softplus": ([reals], F.softplus),
@@ -93,8 +94,7 @@ def elementwise() -> dict[str, Entry]:
 
 def reductions() -> dict[str, Entry]:
     plain: dict[str, Entry] = {
-        name: ([reals], getattr(torch, name)) for name in ("sum", "mean", "argmax", "argmin")
-    } | {
+        **{name: ([reals], getattr(torch, name)) for name in ("sum", "mean", "argmax", "argmin")},
         "prod": ([between(0.99, 1.01)], torch.prod),
         "var": ([reals], partial(torch.var, correction=0)),
         "stddev": ([reals], torch.std),

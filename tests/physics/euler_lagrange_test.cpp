@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <orrery/core.hpp>
 #include <orrery/physics/euler_lagrange.hpp>
 

@@ -129,8 +129,8 @@ auto hessian(Function function) {
 }
 
 // The pair (f(x), J tangent), in forward mode. For several arguments, make x a tuple.
-template <class Function = UnaryFunction, class Tree>
-auto jvp(Function function, const Tree& x, const Tree& tangent) {
+template <class Function = Tensor(const Tensor&), class Tree>
+auto jvp(const Function& function, const Tree& x, const Tree& tangent) {
   Tensors inputs = tensors_of(x);
   const Tensors tangents = tensors_of(tangent);
   require_tensor_count(inputs.size(), tangents.size());
@@ -143,8 +143,8 @@ auto jvp(Function function, const Tree& x, const Tree& tangent) {
 }
 
 // The pair (f(x), pull_back), where `pull_back(cotangent)` is cotangent' J and can be called many times.
-template <class Function = UnaryFunction, class Tree>
-auto vjp(Function function, const Tree& x) {
+template <class Function = Tensor(const Tensor&), class Tree>
+auto vjp(const Function& function, const Tree& x) {
   const auto tape = std::make_shared<Tape>();
   auto y = detail::record(*tape, function, x);
   return std::pair(y, [tape, x](const decltype(y)& cotangent) {
@@ -153,8 +153,8 @@ auto vjp(Function function, const Tree& x) {
 }
 
 // The pair (f(x), push_forward), where `push_forward(tangent)` is J tangent and can be called many times.
-template <class Function = UnaryFunction, class Tree>
-auto linearize(Function function, const Tree& x) {
+template <class Function = Tensor(const Tensor&), class Tree>
+auto linearize(const Function& function, const Tree& x) {
   const auto tape = std::make_shared<Tape>();
   auto y = detail::record(*tape, function, x);
   return std::pair(

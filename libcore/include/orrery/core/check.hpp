@@ -52,10 +52,10 @@ CheckResult check_flat_derivatives(const std::function<Tensors(const Tensors&)>&
 // differences of the one below, reverse mode against forward, compiled against eager, and strided and
 // broadcast inputs against dense ones. x and the result are trees; for several arguments, pass a tuple. Keep
 // x away from kinks.
-template <class Function = UnaryFunction, class Tree>
-CheckResult check_derivatives(Function function, const Tree& x, const DerivativeCheck& options = {}) {
+template <class Function = Tensor(const Tensor&), class Tree>
+CheckResult check_derivatives(const Function& function, const Tree& x, const DerivativeCheck& options = {}) {
   const auto flat = [&](const Tensors& inputs) {
-    if constexpr (std::invocable<Function&, const Tree&>) {
+    if constexpr (std::invocable<const Function&, const Tree&>) {
       return tensors_of(function(with_tensors(x, inputs)));
     } else {
       return tensors_of(std::apply(function, with_tensors(x, inputs)));

@@ -68,7 +68,7 @@ History fit_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& d
 // Trains every real tensor of `model`, which may be any tree, to lower `loss(model, batch)`: a mean over the
 // batch's rows. Choosing the rows, the loss, its gradient and the update are compiled together as one step.
 template <class Model, class Loss>
-History fit(Model& model, Loss loss, const Dataset& data, const Optimiser& optimiser,
+History fit(Model& model, const Loss& loss, const Dataset& data, const Optimiser& optimiser,
             const FitOptions& options = {}) {
   return train_as_tensors(model, loss, [&](Tensors& weights, const FlatFunction& flat) {
     return fit_tensors(weights, flat, data, optimiser, options);

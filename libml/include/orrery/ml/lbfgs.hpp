@@ -20,7 +20,8 @@ std::vector<double> lbfgs_tensors(Tensors& weights, const FlatFunction& loss, co
 // Lowers a smooth `loss(model, batch)` on the whole of `data` at once, by limited-memory BFGS (Liu and
 // Nocedal 1989). The model may be any tree, and is best float64. Returns the loss after each iteration.
 template <class Model, class Loss>
-std::vector<double> lbfgs(Model& model, Loss loss, const Dataset& data, const LbfgsOptions& options = {}) {
+std::vector<double> lbfgs(Model& model, const Loss& loss, const Dataset& data,
+                          const LbfgsOptions& options = {}) {
   return train_as_tensors(model, loss, [&](Tensors& weights, const FlatFunction& flat) {
     return lbfgs_tensors(weights, flat, data, options);
   });

@@ -38,7 +38,7 @@ std::vector<double> levenberg_marquardt_tensors(Tensors& weights, const FlatFunc
 // the batch alone. The model, which may be any tree, should be float64 and have at most 20,000 weights.
 // Returns the loss after each iteration.
 template <class Model, class Residuals>
-std::vector<double> levenberg_marquardt(Model& model, Residuals residuals, const Dataset& data,
+std::vector<double> levenberg_marquardt(Model& model, const Residuals& residuals, const Dataset& data,
                                         const LeastSquaresOptions& options = {}) {
   return train_as_tensors(model, residuals, [&](Tensors& weights, const FlatFunction& flat) {
     return levenberg_marquardt_tensors(weights, flat, data, options);
