@@ -4,6 +4,9 @@ physics_sources = files(
   'celestial/fixed_steps.cpp',
   'celestial/stability_criteria.cpp',
   'celestial/survival.cpp',
+  'integrators/adaptive.cpp',
+  'integrators/adaptive_batch.cpp',
+  'integrators/midpoint.cpp',
   'mechanics/euler_lagrange.cpp',
 )
 

@@ -7,3 +7,8 @@ test('physics-published', physics_tests, args: '--run_test=published', workdir: 
 test('physics/euler_lagrange',
      executable('euler_lagrange-test', 'euler_lagrange_test.cpp', dependencies: [orrery_physics, test_support],
                 build_by_default: false, override_options: test_options))
+
+test('physics/motion',
+     executable('motion-tests', files('integrators_test.cpp', 'systems_test.cpp'),
+                dependencies: [orrery_physics, eigen, test_support], build_by_default: false, override_options: test_options),
+     timeout: 300)
