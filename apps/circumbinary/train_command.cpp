@@ -6,7 +6,7 @@
 
 #include "circumbinary/commands.hpp"
 #include "circumbinary/training.hpp"
-#include "common/progress.hpp"
+#include "common/model_output.hpp"
 
 namespace orrery::app::circumbinary {
 namespace {
@@ -38,8 +38,7 @@ class Train : public Command {
   }
 
   Outcome run(const Context& context) override {
-    if (is_stream(out_)) throw InputError(fmt::format("--out is {}; a model needs a file", out_.string()));
-    const auto partial = prepare_file(out_, {&input_, 1});
+    const auto partial = prepare_model_file(out_, {&input_, 1});
     // Not the seed itself, or `simulate --draws` would make a test set out of the training set.
     const std::uint64_t systems_seed = philox(context.seed, 0)[0];
     LabelledSystems data = input_.empty() ? LabelledSystems{population_.draw(draws_, systems_seed)}
@@ -49,7 +48,7 @@ class Train : public Command {
                                                     {"systems", fingerprint(data.systems)},
                                                     {"labels", fingerprint(data.stable)},
                                                     {"fractions", fingerprint(data.fraction)}});
-    if (!force_ && std::filesystem::exists(out_)) return show_finished(settings);
+    if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
 
     Workspace workspace(partial, settings, force_);
     if (input_.empty())
@@ -75,20 +74,6 @@ class Train : public Command {
     recipe.rate = rate_.value_or(recipe.rate);
     recipe.validation_share = validation_.value_or(recipe.validation_share);
     return recipe;
-  }
-
-  Outcome show_finished(const Json& settings) const {
-    Model model;
-    try {
-      model = load_model(out_);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format(
-          "the output exists, and is not a model ({}). Give another --out, or --force to replace it",
-          error.what()));
-    }
-    require_same_settings(model.settings, settings, out_.string() + " holds a finished model");
-    note(fmt::format("{} already holds this model; --force trains it again", out_.string()));
-    return describe(model);
   }
 
   Outcome describe(const Model& model) const {

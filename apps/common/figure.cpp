@@ -48,19 +48,23 @@ std::string gnuplot_text(std::string_view text) {
 std::string draw(const Figure& figure, const fs::path& folder) {
   const std::string table = figure.name + ".csv";
   const std::string script = figure.name + ".gp";
-  const fs::path picture = folder / (figure.name + ".svg");
+  const fs::path picture = folder / figure.picture_name();
+  const std::string terminal =
+      figure.frame_seconds > 0
+          ? fmt::format("gif animate delay {:.0f} font 'sans-serif,12'", 100 * figure.frame_seconds)
+          : "svg dynamic font 'sans-serif,14'";
   io::write_table(folder / table, figure.data);
-  io::write_file(folder / script,
-                 fmt::format(R"(# To draw this again: gnuplot {0}.gp > {0}.svg
+  io::write_file(folder / script, fmt::format(R"(# To draw this again: gnuplot {0}.gp > {5}
 set encoding utf8
-set terminal svg size {1},{2} dynamic noenhanced font 'sans-serif,14' background '#ffffff'
+set terminal {6} size {1},{2} noenhanced background '#ffffff'
 set datafile separator comma
 set datafile columnheaders
 set tics out nomirror scale 0.6
 set key Left reverse samplen 2
 data = {3}
 {4})",
-                             figure.name, figure.width, figure.height, gnuplot_text(table), figure.script));
+                                              figure.name, figure.width, figure.height, gnuplot_text(table),
+                                              figure.script, figure.picture_name(), terminal));
 
   const fs::path unfinished = picture.string() + ".partial";
   if (!run_gnuplot(folder, script, unfinished)) {

@@ -28,13 +28,17 @@ struct Figure {
   std::string script;
   int width = 900;  // Pixels.
   int height = 540;
+  // If above 0, each plot in the script is a frame of an animation, NAME.gif.
+  double frame_seconds = 0;
+
+  std::string picture_name() const { return name + (frame_seconds > 0 ? ".gif" : ".svg"); }
 };
 
 // A gnuplot string in which quotes, backticks and markup are only text.
 std::string gnuplot_text(std::string_view text);
 
-// Saves the figure's data and script in `folder`, and draws it. Returns the SVG, or nothing, with a note, if
-// gnuplot is missing or fails: results are worth keeping without their pictures.
+// Saves the figure's data and script in `folder`, and draws it. Returns the picture, or nothing, with a note,
+// if gnuplot is missing or fails: results are worth keeping without their pictures.
 std::string draw(const Figure& figure, const std::filesystem::path& folder);
 
 }  // namespace orrery::app

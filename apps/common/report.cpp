@@ -17,7 +17,7 @@ table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular
 th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: right }
 th:first-child, td:first-child { text-align: left }
 figure { margin: 2rem 0 }
-svg { width: 100%; height: auto }
+svg, img { width: 100%; height: auto }
 svg image { image-rendering: pixelated }
 figcaption, footer { color: #555; font-size: .9rem }
 )";
@@ -32,6 +32,29 @@ std::string element(std::string_view tag, std::string_view text) {
     }
   }
   return fmt::format("<{0}>{1}</{0}>\n", tag, escaped);
+}
+
+// RFC 4648.
+std::string to_base64(std::string_view bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t first = 0; first < bytes.size(); first += 3) {
+    const std::string_view group = bytes.substr(first, 3);
+    unsigned bits = 0;
+    for (std::size_t i = 0; i < group.size(); ++i)
+      bits |= unsigned{static_cast<unsigned char>(group[i])} << (16 - 8 * i);
+    for (std::size_t i = 0; i < 4; ++i) text += i <= group.size() ? digits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
+
+std::string embedded(const Figure& figure, const std::string& picture) {
+  if (picture.empty())
+    return element("p", fmt::format("Not drawn. With gnuplot installed, run: gnuplot {}.gp > {}", figure.name,
+                                    figure.picture_name()));
+  if (figure.frame_seconds > 0)
+    return fmt::format("<img alt=\"An animation\" src=\"data:image/gif;base64,{}\">\n", to_base64(picture));
+  return picture.substr(picture.find("<svg"));
 }
 
 }  // namespace
@@ -73,13 +96,7 @@ void Report::table(const Grid& grid) {
 }
 
 void Report::figure(const Figure& figure) {
-  const std::string svg = draw(figure, folder_);
-  const std::size_t start = svg.find("<svg");
-  const std::string picture =
-      start != std::string::npos
-          ? svg.substr(start)
-          : element("p", fmt::format("Not drawn. With gnuplot installed, run: gnuplot {0}.gp > {0}.svg",
-                                     figure.name));
+  const std::string picture = embedded(figure, draw(figure, folder_));
   html_ += fmt::format("<figure>\n{}{}</figure>\n", picture, element("figcaption", figure.caption));
 }
 

@@ -17,6 +17,7 @@ class Dataset {
   // Adds or replaces a column.
   void set(const std::string& name, const Tensor& column);
   const Tensor& operator[](std::string_view name) const;
+  bool has(std::string_view name) const { return columns_.contains(name); }
   Index rows() const;
 
   Dataset take(const Tensor& rows) const;
