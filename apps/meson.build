@@ -19,6 +19,7 @@ app_common = declare_dependency(link_with: app_common_library, include_directori
 app_sources = files('main.cpp')
 subdir('bench')
 subdir('circumbinary')
+subdir('lagrangian')
 subdir('selftest')
 
 orrery = executable('orrery', app_sources, dependencies: [app_common, op_catalogue, orrery_ml, orrery_physics], install: true)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "common/json.hpp"
+#include "lagrangian/network.hpp"
+#include "lagrangian/range.hpp"
+
+namespace orrery::app::lagrangian {
+
+// A trained network, with what it was trained on.
+struct Model {
+  Network network;  // Float64.
+  // The network sees the context's columns divided by their scales.
+  Names context;
+  std::vector<double> context_scales;
+  Range range;  // For a graph, of one site.
+  Json settings;
+  Json results;
+
+  Range range_for(Index coordinates) const;
+  // The states as the network takes them.
+  States scaled(States states) const;
+  // Can be compiled. Throws a RowError where the mass matrix is singular.
+  Tensor accelerations(const States& states) const { return network.accelerations(scaled(states)); }
+  // The same for any number of rows, in bounded memory.
+  Tensor predict(const States& states) const;
+  // The same, where an error names the line.
+  Tensor predict(const StateTable& input) const;
+
+  // These throw an InputError that names `source`.
+  void require_coordinates(Index coordinates, const std::string& source) const;
+  void require_known_forces(const std::string& source) const;
+  // Both of those, and a warning if some of the states are outside the range.
+  Index check_and_count_outside(const StateTable& input, const std::string& source) const;
+  // What to make of a state in which this column of `packed` is outside the range.
+  std::string explain_outside(Index column, Index coordinates) const;
+};
+
+void save_model(const std::filesystem::path& path, const Model& model);
+Model load_model(const std::filesystem::path& path);
+
+}  // namespace orrery::app::lagrangian

@@ -1,0 +1,80 @@
+#include "lagrangian/recipe.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace orrery::app::lagrangian {
+
+Form default_form(Experiment experiment) {
+  if (experiment == Experiment::pendulum) return Form::structured;
+  return experiment == Experiment::wave ? Form::graph : Form::black_box;
+}
+
+Recipe Recipe::orrery(Form form, Target target, const States& data) {
+  Recipe recipe{.form = form,
+                .target = target,
+                .depth = 2,
+                .width = form == Form::structured ? 24 : 32,
+                .activation = form == Form::baseline ? "tanh" : "squareplus",
+                .batch = form == Form::graph ? 32 : 256,
+                .rate = 1e-2,
+                .iterations = 200};
+  if (form == Form::graph) recipe.width = 12;
+  constexpr Index steps = 6'000;
+  recipe.epochs = std::clamp<Index>(steps * recipe.batch / data.rows(), 1, steps / 2);
+  return recipe;
+}
+
+Recipe Recipe::study(Form form, Target target) {
+  return {.form = form,
+          .target = target,
+          .source = Source::study,
+          .depth = 5,
+          .width = 500,
+          .activation = form == Form::baseline ? "relu" : "softplus",
+          .epochs = 400,
+          .batch = 32,
+          .rate = 1e-3};
+}
+
+// The epochs make his 500,000 steps of one state, and 300,000 of 512, out of 48,000 states.
+Recipe Recipe::notebook(Experiment experiment) {
+  const bool is_wave = experiment == Experiment::wave;
+  return {.form = default_form(experiment),
+          .source = Source::notebook,
+          .depth = is_wave ? 3 : 4,
+          .width = is_wave ? 400 : 500,
+          .activation = "softplus",
+          .epochs = is_wave ? 10 : 3'200,
+          .batch = is_wave ? 1 : 512,
+          .rate = 1e-3};
+}
+
+double Recipe::deviation(Index layer, Index inputs, Index outputs) const {
+  if (source == Source::notebook) {
+    const double side = static_cast<double>(std::max(inputs, outputs));
+    return (layer == 0 ? 2.2 : layer == depth ? side : 0.58 * static_cast<double>(layer)) / std::sqrt(side);
+  }
+  // For its Lagrangian, this is the rule that the study's script sets out. By a slip it applies only the last
+  // line.
+  if (source == Source::orrery || form == Form::baseline || layer == depth) return 1 / std::sqrt(inputs);
+  if (layer == 0) return 1;
+  return std::sqrt(2 / static_cast<double>(inputs + outputs));
+}
+
+Json Recipe::to_json() const {
+  return {{"recipe", source == Source::orrery ? "orrery" : "paper"},
+          {"form", name_of(form)},
+          {"target", target == Target::values ? "values" : "accelerations"},
+          {"depth", depth},
+          {"width", width},
+          {"activation", activation},
+          {"epochs", epochs},
+          {"batch", batch},
+          {"rate", rate},
+          {"lbfgs", lbfgs_iterations},
+          {"iterations", iterations},
+          {"held-out", held_out_share}};
+}
+
+}  // namespace orrery::app::lagrangian
