@@ -30,6 +30,7 @@ core_sources = files(
   'graph/plan.cpp',
   'graph/primitive.cpp',
   'graph/program.cpp',
+  'graph/reorder.cpp',
   'graph/rows.cpp',
   'graph/schedule.cpp',
   'graph/trace.cpp',

@@ -49,11 +49,12 @@ BlockKernel make_product(const KernelSpec& spec) {
   const Index n = b.view.shape[2];
 
   if (node.partial) {
-    return [=, m = a.view.shape[2], per_row = k / node.rows](const Block& block) {
+    return [=, m = a.view.shape[2], per_row = k / node.rows,
+            adds = node.continues_partial()](const Block& block) {
       const Index first = block.first(per_row);
       gemm<T>({m, n, block.count(per_row), a.from<const T>(block, 0, first).transposed(),
                b.from<const T>(block, 0, first), block.at<T>(result, block.part * m * n), n,
-               block.continues_part});
+               adds || block.continues_part});
     };
   }
 

@@ -36,6 +36,8 @@ struct Node {
     return std::holds_alternative<Kind>(primitive);
   }
   bool is_given() const { return is<Input>() || is<Constant>(); }
+  // A partial product with a third operand adds to that earlier one, in its buffer.
+  bool continues_partial() const { return partial && operands.size() == 3; }
   Index size() const { return shape.elements(); }
   Index bytes() const { return size() * size_of(dtype); }
 

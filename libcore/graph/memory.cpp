@@ -16,10 +16,10 @@ struct Request {
   int last;
 };
 
-// Gives each request an offset and returns the total size. Requests come in order of `first`. A block is
-// reused by the next request that fills at least half of it, most recently freed first, since that one is
-// still in the cache.
-Index pack(const std::vector<Request>& requests, Space space, std::vector<Home>& homes) {
+// Gives each request an offset, with room for `rows` times its bytes, and returns the total size. Requests
+// come in order of `first`. A block is reused by the next request that fills at least half of it, most
+// recently freed first, since that one is still in the cache.
+Index pack(const std::vector<Request>& requests, Index rows, Space space, std::vector<Home>& homes) {
   constexpr Index cache_line = 64;
   struct Extent {
     Index offset;
@@ -33,7 +33,7 @@ Index pack(const std::vector<Request>& requests, Space space, std::vector<Home>&
       const Extent freed = busy_until.extract(busy_until.begin()).mapped();
       free_by_size.emplace_hint(free_by_size.lower_bound(freed.bytes), freed.bytes, freed.offset);
     }
-    Extent extent{total, (request.bytes + cache_line - 1) / cache_line * cache_line};
+    Extent extent{total, (request.bytes * rows + cache_line - 1) / cache_line * cache_line};
     const auto fit = free_by_size.lower_bound(extent.bytes);
     if (fit != free_by_size.end() && fit->first <= 2 * extent.bytes) {
       extent = {fit->second, fit->first};
@@ -45,6 +45,17 @@ Index pack(const std::vector<Request>& requests, Space space, std::vector<Home>&
     homes[request.node] = {space, extent.offset};
   }
   return total;
+}
+
+// The requests are for one row. Where a block would overflow the second-level cache, blocks are made shorter.
+Index pack_scratch(Job& job, const std::vector<Request>& requests, std::vector<Home>& homes) {
+  constexpr Index budget = 1 << 20;
+  const Index bytes = pack(requests, job.block_rows, Space::scratch, homes);
+  const Index fitting =
+      std::max(job.fewest_block_rows, budget * job.block_rows / std::max<Index>(bytes, 1) / 16 * 16);
+  if (fitting >= job.block_rows) return bytes;
+  job.block_rows = fitting;
+  return pack(requests, job.block_rows, Space::scratch, homes);
 }
 
 void assign_externals(Plan& plan) {
@@ -74,27 +85,34 @@ void assign_memory(Plan& plan) {
     }
   }
 
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    if (graph.nodes[id].continues_partial()) last_read[graph.nodes[id].operands[2].node] = last_read[id];
+  }
+
   std::vector<Request> arena;
-  for (const Stage& stage : plan.stages) {
-    for (const Job& job : stage.jobs) {
+  for (Stage& stage : plan.stages) {
+    for (Job& job : stage.jobs) {
       std::vector<Request> scratch;
       for (const Step& step : job.steps) {
         for (const NodeId id : step.nodes) {
           const Position made = positions[id];
           const Position last = last_read[id];
-          const Index bytes = graph.nodes[id].bytes();
-          if (plan.homes[id].space == Space::external || last == made) continue;
+          const Node& node = graph.nodes[id];
+          if (plan.homes[id].space == Space::external || last == made || node.continues_partial()) continue;
           if (last.stage == made.stage) {
-            scratch.push_back({id, bytes / job.rows * job.block_rows, made.step, last.step});
+            scratch.push_back({id, node.bytes() / job.rows, made.step, last.step});
           } else {
-            arena.push_back({id, bytes, made.stage, last.stage});
+            arena.push_back({id, node.bytes(), made.stage, last.stage});
           }
         }
       }
-      plan.scratch_bytes = std::max(plan.scratch_bytes, pack(scratch, Space::scratch, plan.homes));
+      plan.scratch_bytes = std::max(plan.scratch_bytes, pack_scratch(job, scratch, plan.homes));
     }
   }
-  plan.arena_bytes = pack(arena, Space::arena, plan.homes);
+  plan.arena_bytes = pack(arena, 1, Space::arena, plan.homes);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph.nodes[id].continues_partial()) plan.homes[id] = plan.homes[graph.nodes[id].operands[2].node];
+  }
 }
 
 std::vector<bool> may_overwrite(const Plan& plan, std::span<const std::pair<NodeId, NodeId>> pairs) {

@@ -1,5 +1,6 @@
 #include "graph/passes.hpp"
 
+#include <numeric>
 #include <optional>
 
 #include "graph/rows.hpp"
@@ -7,20 +8,10 @@
 namespace orrery {
 namespace {
 
-// Builds a graph anew. `visit(result, node)` gets each node with its operands renumbered, and appends what
-// replaces it.
-template <class Visit>
-Graph rebuild(Graph graph, Visit visit) {
-  Graph result{.outputs = std::move(graph.outputs)};
-  result.nodes.reserve(graph.nodes.size());
-  std::vector<NodeId> renumbered(graph.nodes.size());
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    for (Operand& operand : graph.nodes[id].operands) operand.node = renumbered[operand.node];
-    visit(result, id, std::move(graph.nodes[id]));
-    renumbered[id] = result.size() - 1;
-  }
-  for (Operand& output : result.outputs) output.node = renumbered[output.node];
-  return result;
+std::vector<NodeId> in_order(const Graph& graph) {
+  std::vector<NodeId> ids(graph.nodes.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  return ids;
 }
 
 // The rows in which to take `length` items of an operand: those of the node that makes them, if they fit.
@@ -52,6 +43,42 @@ std::optional<Node> as_partial(const Graph& graph, const Node& node) {
   return partial;
 }
 
+// The partial result that this operand joins, if the operand is read nowhere else.
+std::optional<NodeId> lone_partial_behind(const Graph& graph, const Operand& operand,
+                                          const std::vector<int>& reads) {
+  const Node& join = graph.nodes[operand.node];
+  if (reads[operand.node] != 1 || !operand.layout.covers(join.size()) ||
+      join.primitive != Primitive(Reduce{MapOp::add})) {
+    return std::nullopt;
+  }
+  const NodeId source = join.operands[0].node;
+  return graph.nodes[source].partial && graph.nodes[source].is<Matmul>() ? std::optional(source)
+                                                                         : std::nullopt;
+}
+
+// A weight that is used several times has a sum of products for its gradient. Each partial product then adds
+// to the one before it, and they are joined once.
+void chain_partial_products(Graph& graph) {
+  std::vector<int> reads(graph.nodes.size());
+  for (const Operand& output : graph.outputs) ++reads[output.node];
+  for (const Node& node : graph.nodes) {
+    for (const Operand& operand : node.operands) ++reads[operand.node];
+  }
+  for (Node& node : graph.nodes) {
+    if (node.primitive != Primitive(Map{MapOp::add})) continue;
+    const std::optional<NodeId> left = lone_partial_behind(graph, node.operands[0], reads);
+    const std::optional<NodeId> right = lone_partial_behind(graph, node.operands[1], reads);
+    if (!left || !right) continue;
+    const auto [first, second] = std::minmax(*left, *right);
+    Node& later = graph.nodes[second];
+    if (later.operands.size() > 2 || later.rows != graph.nodes[first].rows) continue;
+    later.operands.push_back({first, later.dtype, Layout::dense(later.shape)});
+    node.primitive = Reduce{MapOp::add};
+    node.operands = {{second, node.dtype, Layout::dense(later.shape.inserted(0, 1))}};
+    node.rows = natural_rows(node);
+  }
+}
+
 }  // namespace
 
 Graph remove_dead_nodes(Graph graph) {
@@ -61,13 +88,15 @@ Graph remove_dead_nodes(Graph graph) {
     if (!needed[id]) continue;
     for (const Operand& operand : graph.nodes[id].operands) needed[operand.node] = true;
   }
-  return rebuild(std::move(graph), [&](Graph& result, NodeId id, Node&& node) {
+  const std::vector<NodeId> order = in_order(graph);
+  return rebuild(std::move(graph), order, [&](Graph& result, NodeId id, Node&& node) {
     if (needed[id]) result.nodes.push_back(std::move(node));
   });
 }
 
 Graph divide_into_rows(Graph graph) {
-  return rebuild(std::move(graph), [](Graph& result, NodeId, Node&& node) {
+  const std::vector<NodeId> order = in_order(graph);
+  Graph divided = rebuild(std::move(graph), order, [](Graph& result, NodeId, Node&& node) {
     if (std::optional<Node> partial = as_partial(result, node)) {
       if (node.is<Matmul>()) node.primitive = Reduce{MapOp::add};
       node.operands = {{result.size(), node.dtype, Layout::dense(partial->shape.inserted(0, 1))}};
@@ -76,6 +105,8 @@ Graph divide_into_rows(Graph graph) {
     node.rows = natural_rows(node);
     result.nodes.push_back(std::move(node));
   });
+  chain_partial_products(divided);
+  return remove_dead_nodes(std::move(divided));
 }
 
 }  // namespace orrery

@@ -4,6 +4,25 @@
 
 namespace orrery {
 
+// Builds a graph anew, in this order. `visit(result, id, node)` gets each node with its operands renumbered,
+// and appends what replaces it.
+template <class Visit>
+Graph rebuild(Graph graph, const std::vector<NodeId>& order, Visit visit) {
+  Graph result{.outputs = std::move(graph.outputs)};
+  result.nodes.reserve(graph.nodes.size());
+  std::vector<NodeId> renumbered(graph.nodes.size());
+  for (const NodeId id : order) {
+    for (Operand& operand : graph.nodes[id].operands) operand.node = renumbered[operand.node];
+    visit(result, id, std::move(graph.nodes[id]));
+    renumbered[id] = result.size() - 1;
+  }
+  for (Operand& output : result.outputs) output.node = renumbered[output.node];
+  return result;
+}
+
+// Moves products that read the same large matrix next to each other.
+Graph group_shared_weights(Graph graph);
+
 // Keeps the nodes that the outputs need.
 Graph remove_dead_nodes(Graph graph);
 

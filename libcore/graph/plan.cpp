@@ -24,7 +24,7 @@ std::string to_string(const Plan& plan, const Step& step) {
 }  // namespace
 
 Plan make_plan(Graph graph) {
-  Plan plan{.graph = divide_into_rows(std::move(graph))};
+  Plan plan{.graph = divide_into_rows(group_shared_weights(std::move(graph)))};
   plan.stages = schedule(plan.graph);
   fuse(plan.graph, plan.stages);
   assign_memory(plan);

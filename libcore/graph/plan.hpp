@@ -20,6 +20,7 @@ struct Job {
   std::vector<Step> steps;
   Index rows = 1;
   Index block_rows = 1;
+  Index fewest_block_rows = 1;
   // If there are partial reductions, the rows are cut into exactly this many parts; otherwise 0, and any cut
   // will do.
   Index parts = 0;

@@ -67,6 +67,7 @@ bool stays_in_rows(const Layout& view, Index buffer_size, Index rows) {
 
 bool rows_line_up(const Graph& graph, const Node& node, std::size_t operand) {
   const Node& source = graph.nodes[node.operands[operand].node];
+  if (node.continues_partial() && operand == 2) return true;
   if (!source.is_given() && (source.partial || source.rows != node.rows)) return false;
   if (node.rows == 1) return true;
   return reads_by_row(node, operand) &&

@@ -98,7 +98,7 @@ std::vector<NodeId> job_leaders(const Graph& graph, const std::vector<Time>& tim
 
 // Blocks aim to stay in the first-level cache, but a product needs enough rows to pay for reading its right
 // operand.
-Index choose_block_rows(const Graph& graph, const Job& job) {
+void choose_block_rows(const Graph& graph, Job& job) {
   constexpr Index block_bytes = 24 << 10;
   Index widest = 1;
   Index largest_matrix = 0;
@@ -115,9 +115,9 @@ Index choose_block_rows(const Graph& graph, const Job& job) {
   if (largest_matrix > 0)
     rows = std::max<Index>(rows, largest_matrix > (2 << 20) ? 384 : largest_matrix > (64 << 10) ? 192 : 96);
   const Index longest = job.parts > 0 ? (job.rows + job.parts - 1) / job.parts : job.rows;
-  if (longest <= rows * 3 / 2) return longest;
   // 48 is a whole number of register tiles and of vectors.
-  return rows >= 96 ? rows / 48 * 48 : std::max<Index>(1, rows);
+  job.block_rows = longest <= rows * 3 / 2 ? longest : rows >= 96 ? rows / 48 * 48 : std::max<Index>(1, rows);
+  job.fewest_block_rows = largest_matrix > (256 << 10) ? job.block_rows : 32;
 }
 
 }  // namespace
@@ -141,7 +141,7 @@ std::vector<Stage> schedule(const Graph& graph) {
   for (auto& [time, jobs] : jobs_by_time) {
     Stage& stage = stages.emplace_back();
     for (auto& [leader, job] : jobs) {
-      job.block_rows = choose_block_rows(graph, job);
+      choose_block_rows(graph, job);
       stage.jobs.push_back(std::move(job));
     }
   }

@@ -38,7 +38,15 @@ struct MatmulRule final : Rule {
       return b.rank() > 2 ? x : reshape(x, {x.shape().elements(0, x.rank() - 1), x.shape().back()});
     };
     Tensors results(2);
-    if (wanted[1]) results[1] = matmul(matrix_transpose(as_rows(point.inputs[0])), as_rows(cotangent));
+    if (wanted[1]) {
+      const Tensor left = as_rows(point.inputs[0]);
+      const Tensor right = as_rows(cotangent);
+      // Laid out as b is, so that all the gradients of one stored matrix add up in step.
+      const Shape& strides = untracked(b).body().layout.strides;
+      const bool by_columns = strides[b.rank() - 2] == 1 && strides.back() > 1;
+      results[1] = by_columns ? matrix_transpose(matmul(matrix_transpose(right), left))
+                              : matmul(matrix_transpose(left), right);
+    }
     if (wanted[0]) results[0] = matmul(cotangent, matrix_transpose(b));
     return results;
   }

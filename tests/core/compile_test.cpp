@@ -157,6 +157,20 @@ BOOST_AUTO_TEST_CASE(a_plan_shows_shared_dead_and_fused_work) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(weights_that_are_used_several_times_get_their_whole_gradient) {
+  const auto gradient = grad([](const Tensors& w, const Tensor& x) {
+    const auto net = [&](const Tensor& t) { return tanh(matmul(tanh(matmul(t, w[0])), w[1])); };
+    // The mean puts the third use in a later stage than the others.
+    const auto [y, slope] = jvp(net, x, cos(x));
+    return sum(y * slope) + sum(net(x - mean(y, 0)));
+  });
+  for (const Shape& shape : {Shape{700, 24}, Shape{9, 190}}) {
+    const Tensors w = unstack(random::normal(Key(0), {2, shape[1], shape[1]}) / 10);
+    const Tensor x = random::normal(Key(1), shape);
+    BOOST_TEST(close(ravel(compile(gradient)(w, x)), ravel(gradient(w, x)), {.absolute = 1e-11}));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(compiled_functions_nest_and_are_differentiable) {
   const auto inner = compile(sin);
   const auto outer = compile([&](const Tensor& x) { return inner(inner(x)); });
