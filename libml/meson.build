@@ -1,4 +1,13 @@
 ml_sources = files(
+  'inference/chains.cpp',
+  'inference/distribution.cpp',
+  'inference/importance.cpp',
+  'inference/kernel.cpp',
+  'inference/mixture.cpp',
+  'inference/prior.cpp',
+  'inference/smc.cpp',
+  'inference/statistics.cpp',
+  'inference/student_mixture.cpp',
   'lagrangian/encoding.cpp',
   'lagrangian/networks.cpp',
   'metrics/classification.cpp',
@@ -19,7 +28,7 @@ ml_sources = files(
 )
 
 ml_include = include_directories('include')
-ml_library = library('orrery-ml', ml_sources, include_directories: ml_include, dependencies: [orrery_core, fmt],
-                     install: true)
+ml_library = library('orrery-ml', ml_sources, include_directories: ml_include,
+                     dependencies: [orrery_core, eigen, fmt, tbb], install: true)
 orrery_ml = declare_dependency(link_with: ml_library, include_directories: ml_include, dependencies: orrery_core)
 meson.override_dependency('orrery-ml', orrery_ml)
