@@ -24,3 +24,5 @@ physics_library = library('orrery-physics', physics_sources, include_directories
 orrery_physics = declare_dependency(link_with: physics_library, include_directories: physics_include,
                                     dependencies: orrery_core)
 meson.override_dependency('orrery-physics', orrery_physics)
+
+subdir('gw')
