@@ -19,7 +19,9 @@ app_common = declare_dependency(link_with: app_common_library, include_directori
 app_sources = files('main.cpp')
 subdir('bench')
 subdir('circumbinary')
+subdir('gw')
 subdir('lagrangian')
 subdir('selftest')
 
-orrery = executable('orrery', app_sources, dependencies: [app_common, op_catalogue, orrery_ml, orrery_physics], install: true)
+orrery = executable('orrery', app_sources, dependencies: [app_common, app_gw, op_catalogue, orrery_ml, orrery_physics],
+                    install: true)

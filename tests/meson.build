@@ -15,6 +15,7 @@ subdir('io')
 subdir('physics')
 subdir('ml')
 subdir('apps')
+subdir('gw')
 subdir('docs')
 
 subproject('kepler')

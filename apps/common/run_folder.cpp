@@ -10,12 +10,15 @@
 namespace orrery::app {
 namespace fs = std::filesystem;
 
-Json run_in_folder(const fs::path& folder, const Json& settings, bool force,
-                   const std::function<Json(const Workspace&)>& work) {
+void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw InputError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+}
 
+Json run_in_folder(const fs::path& folder, const Json& settings, bool force,
+                   const std::function<Json(const Workspace&)>& work) {
+  make_folder(folder);
   const fs::path results_path = folder / "results.json";
   const fs::path partial = folder / "orrery.partial";
   if (!force && fs::exists(results_path)) {

@@ -8,6 +8,9 @@
 
 namespace orrery::app {
 
+// With its parents, unless it exists. Failure is an InputError.
+void make_folder(const std::filesystem::path& folder);
+
 // Returns the results of the run with these settings in `folder`. If it has finished before, they are read
 // back. Otherwise `work` is called to start or continue it; it writes its files and returns the results,
 // which go to results.json along with the settings. Another run in the folder is replaced only with `force`.

@@ -41,7 +41,7 @@ pid_t start(const std::string& arguments, const char* out, const char* err) {
 bool holds_saved_work(const fs::path& workspace) {
   std::error_code ignored;
   return std::ranges::any_of(fs::directory_iterator(workspace, ignored), [](const fs::path& file) {
-    return file.extension() == ".float64" || file.extension() == ".safetensors";
+    return file.extension() == ".float64" || file.extension() == ".npy" || file.extension() == ".safetensors";
   });
 }
 

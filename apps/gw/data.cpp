@@ -1,0 +1,201 @@
+#include "gw/data.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include <orrery/core/error.hpp>
+#include <orrery/ml/inference/statistics.hpp>
+
+#include "common/progress.hpp"
+#include "common/workspace.hpp"
+
+namespace orrery::app::gw {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The power of one segment's strain over another's PSD, bin by bin. Noise that fits gives a mean of 1.
+std::vector<double> relative_power(const Observation& observation, const Segment& data,
+                                   const Segment& noise) {
+  const double window_power =
+      1 - 1.25 * observation.conditioning.roll_off / observation.conditioning.duration;
+  std::vector<double> powers;
+  for (const auto& bin : observation.whiten(data.strain, noise))
+    powers.push_back(std::norm(bin) / (2 * window_power));
+  return powers;
+}
+
+// Whittle's log-likelihood of the PSD, less a term that depends only on the strain.
+double fit(const Observation& observation, const Segment& data, const Segment& noise) {
+  double sum = 0;
+  for (const double power : relative_power(observation, data, noise))
+    sum += power > 0 ? std::log(power) - power : 0;
+  return sum;
+}
+
+void refuse_mixed_up(const Observation& observation) {
+  constexpr double decisive = 50;
+  for (const Segment& first : observation.segments) {
+    for (const Segment& second : observation.segments) {
+      if (&first >= &second) continue;
+      if (first.strain == second.strain)
+        throw InputError(
+            fmt::format("{} and {} are given the same strain", first.detector->name, second.detector->name));
+      if (fit(observation, first, second) > fit(observation, first, first) + decisive &&
+          fit(observation, second, first) > fit(observation, second, second) + decisive)
+        throw InputError(
+            fmt::format("the strain of {0} fits the PSD of {1}, and that of {1} fits the PSD of {0}; are the "
+                        "detectors swapped?",
+                        first.detector->name, second.detector->name));
+    }
+  }
+}
+
+std::optional<std::string> check_level(const Observation& observation, const Segment& segment) {
+  const double level =
+      inference::quantiles(relative_power(observation, segment, segment), {0.5})[0] / std::numbers::ln2;
+  const std::string finding = fmt::format("the strain of {} has {:.3g} times the power that its PSD says",
+                                          segment.detector->name, level);
+  if (level > 1e4) throw InputError(finding + "; is it whitened, or in other units?");
+  if (level > 1.5) return finding + ", so the posterior will be too narrow. Is it the right PSD?";
+  if (level < 0.5) return finding + ". Unless it is an injection without noise, it is not the right PSD";
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::map<std::string, fs::path> by_detector(const std::string& option, const std::vector<fs::path>& values) {
+  std::map<std::string, fs::path> files;
+  for (const std::string value : values) {
+    const std::size_t mark = value.find_first_of("=:");
+    if (mark == std::string::npos || mark + 1 == value.size())
+      throw InputError(
+          fmt::format("{0} is \"{1}\"; name the detector and the file, as in {0} H1=FILE", option, value));
+    const std::string name(detector(value.substr(0, mark)).name);
+    if (!files.emplace(name, value.substr(mark + 1)).second)
+      throw InputError(fmt::format("{} is given twice for {}", option, name));
+  }
+  return files;
+}
+
+std::vector<std::string> detector_names(const std::string& list) {
+  std::string spaced = list;
+  std::ranges::replace(spaced, ',', ' ');
+  std::istringstream words(spaced);
+  std::vector<std::string> names;
+  for (std::string word; words >> word;) {
+    if (std::ranges::count(names, detector(word).name) == 0) names.emplace_back(detector(word).name);
+  }
+  if (names.empty()) throw InputError("--detectors is empty; give a list such as H1,L1");
+  return names;
+}
+
+void WaveformChoice::declare(Options& options) {
+  options.text("--approximant", approximant, "IMRPhenomD or IMRPhenomPv2");
+  options.number("--f-ref", reference_frequency, frequency_range, "Where spins and phase are defined, in Hz");
+}
+
+Json WaveformChoice::to_json() const {
+  return {{"approximant", std::string(make()->name())}, {"f-ref", reference_frequency}};
+}
+
+Json Data::settings() const {
+  const Conditioning& conditioning = observation.conditioning;
+  Json settings{{"trigger", conditioning.trigger},
+                {"duration", conditioning.duration},
+                {"post-trigger", conditioning.post_trigger},
+                {"roll-off", conditioning.roll_off},
+                {"f-min", conditioning.f_min},
+                {"f-max", conditioning.f_max}};
+  for (const Segment& segment : observation.segments) {
+    settings = settings.with({{fmt::format("strain {}", segment.detector->name), fingerprint(segment.strain)},
+                              {fmt::format("psd {}", segment.detector->name), fingerprint(segment.psd)}});
+  }
+  return settings;
+}
+
+void DataOptions::declare(Options& options, bool takes_psd) {
+  options.heading("Data");
+  options.paths("--strain", strains_, "DETECTOR=FILE: GWOSC's HDF5, or a text or .npy series");
+  if (takes_psd)
+    options.paths("--psd", psds_, "DETECTOR=FILE: frequency and PSD; without it, estimated from the strain");
+  options.number("--trigger", trigger_, gps_range, "The GPS time of the merger");
+  options.number("--duration", conditioning_.duration, {0.25, 512}, "Seconds of strain to analyse");
+  options.number("--post-trigger", conditioning_.post_trigger, {0, 512},
+                 "How many of them follow the trigger");
+  options.number("--roll-off", conditioning_.roll_off, {0, 256},
+                 "Seconds that the window tapers at each end");
+  options.number("--f-min", conditioning_.f_min, frequency_range, "The band's lower end, in Hz");
+  options.number("--f-max", conditioning_.f_max, frequency_range, "Its upper end");
+  options.number("--start", request_.start, gps_range, "The GPS start of a series that has no times");
+  options.number("--sample-rate", request_.rate, {1, 1e6}, "Its rate, in Hz");
+  options.require("--strain");
+  options.require("--trigger");
+  options.heading("Options");
+}
+
+Conditioning DataOptions::conditioning() const {
+  Conditioning conditioning = conditioning_;
+  conditioning.trigger = trigger_.value_or(0);
+  return conditioning;
+}
+
+std::vector<fs::path> DataOptions::files() const {
+  std::vector<fs::path> all;
+  for (const auto& [name, path] : by_detector("--strain", strains_)) all.push_back(path);
+  for (const auto& [name, path] : by_detector("--psd", psds_)) all.push_back(path);
+  return all;
+}
+
+Strain DataOptions::read(const std::string& name, const fs::path& path, bool with_off_source) const {
+  const double margin = 1 + (with_off_source ? off_source_seconds : 0);
+  StrainRequest request = request_;
+  request.from = conditioning().start() - margin;
+  request.to = conditioning().end() + margin;
+  Strain strain = read_strain(path, request);
+  require_detector(strain, detector(name));
+  return strain;
+}
+
+Data DataOptions::load() const {
+  const auto strains = by_detector("--strain", strains_);
+  const auto psds = by_detector("--psd", psds_);
+  for (const auto& [name, path] : psds) {
+    if (!strains.contains(name))
+      throw InputError(fmt::format("--psd is given for {}, but --strain is not", name));
+  }
+  Data data{{conditioning(), conditioning().grid()}};
+  for (const auto& [name, path] : strains) {
+    const bool has_psd = psds.contains(name);
+    const Strain strain = read(name, path, !has_psd);
+    const NoiseEstimate noise =
+        has_psd ? NoiseEstimate{read_psd(psds.at(name))} : estimate_noise(strain, conditioning());
+    data.noise = data.noise.with({{name, has_psd ? noise.psd.source : describe(noise)}});
+    data.observation.segments.push_back(condition(detector(name), strain, noise.psd, conditioning()));
+  }
+  refuse_mixed_up(data.observation);
+  for (const Segment& segment : data.observation.segments) {
+    if (const auto warning = check_level(data.observation, segment)) data.warnings.push_back(*warning);
+  }
+  for (const std::string& warning : data.warnings) note("Warning: " + warning);
+  return data;
+}
+
+std::map<std::string, NoiseEstimate> DataOptions::estimate_all() const {
+  std::map<std::string, NoiseEstimate> estimates;
+  for (const auto& [name, path] : by_detector("--strain", strains_))
+    estimates[name] = estimate_noise(read(name, path, true), conditioning());
+  return estimates;
+}
+
+std::string describe(const NoiseEstimate& estimate) {
+  return fmt::format("the {} of {} segment{}, over {:.0f} s",
+                     estimate.is_smoothed ? "smoothed mean" : "median", estimate.segments,
+                     estimate.segments == 1 ? "" : "s", estimate.seconds);
+}
+
+}  // namespace orrery::app::gw

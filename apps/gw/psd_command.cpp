@@ -1,0 +1,69 @@
+#include <fmt/format.h>
+
+#include "common/run_folder.hpp"
+#include "gw/commands.hpp"
+#include "gw/data.hpp"
+#include "gw/figures.hpp"
+
+namespace orrery::app::gw {
+namespace {
+
+Figure noise_plot(const std::map<std::string, NoiseEstimate>& estimates, const FrequencyGrid& grid) {
+  Figure figure{"psd", "The amplitude spectral density of the noise."};
+  const std::vector<double>& frequencies = grid.powers().f;
+  figure.data.add("frequency", std::vector(frequencies.begin(), frequencies.begin() + grid.size()));
+  std::vector<std::string> curves;
+  for (const auto& [name, estimate] : estimates) {
+    figure.data.add(name, estimate.psd.on(grid));
+    curves.push_back(
+        fmt::format(R"(data using "frequency":(sqrt(column("{0}"))) with lines lc '{1}' title '{0}')", name,
+                    series_colours.at(curves.size())));
+  }
+  figure.script = fmt::format(
+      "set logscale xy\nset xlabel 'Frequency (Hz)'\nset ylabel 'Strain per √Hz'\nset format y '%.0e'\nplot "
+      "[{}:{}] {}\n",
+      grid[0], grid[grid.size() - 1], fmt::join(curves, ", \\\n  "));
+  return figure;
+}
+
+class Estimate : public Command {
+ public:
+  void declare(Options& options) override {
+    data_.declare(options, false);
+    options.path("--out", out_, "The folder for PSD_H1.txt and so on");
+    options.require("--out");
+  }
+
+  Outcome run(const Context& /*context*/) override {
+    const FrequencyGrid grid = data_.conditioning().grid();
+    const auto estimates = data_.estimate_all();
+    const Figure figure = noise_plot(estimates, grid);
+    make_folder(out_);
+    Outcome outcome{{{"out", out_.string()}}};
+    for (const auto& [name, estimate] : estimates) {
+      const std::filesystem::path path = out_ / fmt::format("PSD_{}.txt", name);
+      write_psd(path, estimate.psd);
+      outcome.json = outcome.json.with({{name, Json{{"file", path.string()},
+                                                    {"segments", estimate.segments},
+                                                    {"seconds", estimate.seconds},
+                                                    {"smoothed", estimate.is_smoothed}}}});
+      outcome.text += fmt::format("Wrote {}: {}.\n", path.string(), describe(estimate));
+    }
+    draw(figure, out_);
+    return outcome;
+  }
+
+ private:
+  DataOptions data_;
+  std::filesystem::path out_;
+};
+
+}  // namespace
+
+CommandEntry psd_command() {
+  return {"gw psd", "Estimate each detector's noise from the strain around an event",
+          "orrery gw psd --strain H1=H.hdf5 --strain L1=L.hdf5 --trigger 1126259462.391 --out noise",
+          make_command<Estimate>};
+}
+
+}  // namespace orrery::app::gw
