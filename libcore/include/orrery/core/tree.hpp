@@ -31,6 +31,11 @@ struct TreePath {
 // "layers.0.weight"
 std::string to_string(const TreePath& path);
 
+// Not a pointer to data, which could change unseen.
+template <class T>
+inline constexpr bool is_plain_setting =
+    std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_function_v<std::remove_pointer_t<T>>;
+
 template <class OnTensor, class OnSetting>
 struct TreeWalk {
   OnTensor& on_tensor;
@@ -50,7 +55,7 @@ struct TreeWalk {
       if (tree.defined()) on_tensor(tree, path);
     } else if constexpr (requires { tree.fields(*this); }) {
       tree.fields(*this);
-    } else if constexpr (std::is_scalar_v<Tree>) {
+    } else if constexpr (is_plain_setting<Tree>) {
       note(tree);
     } else if constexpr (std::convertible_to<Tree, std::string_view>) {
       note_text(tree);
