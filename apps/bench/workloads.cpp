@@ -1,6 +1,7 @@
 #include "bench/workloads.hpp"
 
 #include <orrery/ml.hpp>
+#include <orrery/ml/flows/flow.hpp>
 #include <orrery/physics/euler_lagrange.hpp>
 
 namespace orrery::app::bench {
@@ -21,13 +22,14 @@ nn::Mlp network(Index width, Index layers, Index outputs, nn::Activation activat
 Tensor inputs(const Key& key, Index rows) { return random::normal(key.fold("inputs"), {rows, 4}, float32); }
 
 // An epoch of `fit` is one sample, so shuffling, gathering each batch and checking the loss are all counted.
-template <class Loss>
-void time_fit(nn::Mlp net, Loss loss, const Dataset& data, const Optimiser& optimiser, Sampler& sampler) {
+template <class Model, class Loss>
+void time_fit(Model net, const Loss& loss, const Dataset& data, const Optimiser& optimiser, Sampler& sampler,
+              Index steps = batches) {
   const auto on_progress = [&](const FitProgress& progress) {
-    return !progress.ends_epoch || sampler.lap(batches);
+    return !progress.ends_epoch || sampler.lap(steps);
   };
   fit(net, loss, data, optimiser,
-      {.epochs = 1'000'000'000, .batch = data.rows() / batches, .on_progress = on_progress});
+      {.epochs = 1'000'000'000, .batch = data.rows() / steps, .on_progress = on_progress});
 }
 
 void time_inference(const nn::Mlp& net, nn::Activation head, const Key& key, Sampler& sampler) {
@@ -95,11 +97,43 @@ Workload lagrangian(const std::string& name, Index width, Index layers, Index ba
   return {name, train, infer};
 }
 
+// `steps` is the number of batches in an epoch.
+Workload spline_flow(const std::string& name, Index transforms, Index blocks, Index hidden, Index steps) {
+  constexpr Index parameters = 15;
+  constexpr Index features = 400;
+  const auto make = [=](const Key& key) {
+    return flows::Flow(
+        std::vector(parameters, flows::Support::real()), key.fold("weights"),
+        {.context = features,
+         .transforms = transforms,
+         .warp = {.bound = 1},
+         .network = {.hidden = hidden, .blocks = blocks, .batch_norm = true, .activation = nn::elu}});
+  };
+  const auto train = [=](const Key& key, Sampler& sampler) {
+    const Dataset data{{"x", 0.5 * random::normal(key.fold("x"), {512 * steps, parameters}, float32)},
+                       {"context", random::normal(key.fold("context"), {512 * steps, features}, float32)}};
+    const auto loss = [](flows::Flow& flow, const Batch& rows) {
+      return flow.loss(rows["x"], rows["context"], rows.key);
+    };
+    time_fit(make(key), loss, data, Adam{.rate = learning_rate}, sampler, steps);
+  };
+  const auto infer = [=](const Key& key, Sampler& sampler) {
+    const flows::Flow model = make(key);
+    const Tensor context = random::normal(key.fold("context"), {1, features}, float32);
+    const auto draw = compile([](const flows::Flow& flow, const Key& noise, const Tensor& seen) {
+      return flow.sample(noise, 10'000, seen);
+    });
+    sampler.repeat(1, [&] { draw(model, key, context); });
+  };
+  return {name, train, infer};
+}
+
 }  // namespace
 
 std::vector<Workload> workloads() {
-  return {classifier("mlp48", 48, 6, 128), regressor("mlp500", 500, 5, 32), lagrangian("lnn128", 128, 3, 256),
-          lagrangian("lnn500", 500, 5, 32)};
+  return {classifier("mlp48", 48, 6, 128),         regressor("mlp500", 500, 5, 32),
+          lagrangian("lnn128", 128, 3, 256),       lagrangian("lnn500", 500, 5, 32),
+          spline_flow("flow_small", 8, 2, 128, 8), spline_flow("flow_paper", 15, 10, 512, 1)};
 }
 
 }  // namespace orrery::app::bench

@@ -73,8 +73,10 @@ std::vector<double> lbfgs_tensors(Tensors& weights, const FlatFunction& loss, co
   require_setting(options.memory > 0, "L-BFGS's memory", options.memory, "positive");
   const WeightVector vector(weights);
   const auto compiled = compile([&](const Tensor& x, const Batch& batch) {
-    const auto [value, gradients] = value_and_grad(
-        [&](const Tensors& reals) { return loss(vector.with_reals(reals), batch); })(vector.reals(x));
+    const auto [value, gradients] = value_and_grad([&](const Tensors& reals) {
+      Tensors all = vector.with_reals(reals);
+      return loss(all, batch);
+    })(vector.reals(x));
     return std::pair(value, astype(ravel(gradients), float64));
   });
   const Batch batch{data};

@@ -52,7 +52,8 @@ class Problem {
 
  private:
   Tensor residuals(const Tensors& reals, const Dataset& rows) const {
-    const Tensor values = residuals_(vector_.with_reals(reals), Batch{rows});
+    Tensors weights = vector_.with_reals(reals);
+    const Tensor values = residuals_(weights, Batch{rows});
     if (values.rank() == 0 || values.size(0) != rows.rows()) {
       throw Error(fmt::format(
           "levenberg_marquardt: the residuals of {} rows are {}; return each row's own, not their mean",

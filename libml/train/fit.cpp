@@ -73,10 +73,19 @@ class Run {
     const Tensor& step = state.optimiser.step;
     const Tensor chosen = take(order, mod(step, steps_per_epoch_) * batch_ + arange(rows));
     const Batch batch{data_.take(chosen), key_.fold("noise").fold(step)};
-    auto [value, gradients] = value_and_grad(loss_)(state.weights, batch);
+    std::vector<std::pair<std::size_t, Tensor>> assigned;
+    auto [value, gradients] = value_and_grad([&](const Tensors& before) {
+      Tensors after = before;
+      Tensor result = loss_(after, batch);
+      for (std::size_t i = 0; i < after.size(); ++i) {
+        if (&after[i].body() != &before.at(i).body()) assigned.emplace_back(i, stop_gradient(after[i]));
+      }
+      return result;
+    })(state.weights);
     if (options_.clip_value > 0) gradients = clip_by_value(gradients, options_.clip_value);
     if (options_.clip_norm > 0) gradients = clip_by_norm(gradients, options_.clip_norm);
     optimiser_.update(state.weights, gradients, state.optimiser, steps_);
+    for (const auto& [i, statistic] : assigned) state.weights[i] = statistic;
     state.loss_sum += astype(reshape(value, {}), float64) * rows;
   }
 
@@ -148,7 +157,7 @@ class Run {
   void open_checkpoint() {
     Checkpoint& checkpoint = checkpoint_.emplace(
         options_.checkpoint, options_.checkpoint_seconds,
-        loss_(state_.weights, Batch{data_.slice(0, batch_), key_}).item(),
+        evaluate_(state_.weights, Batch{data_.slice(0, batch_), key_}).item(),
         Checkpoint::Settings{
             {"optimiser", optimiser_.description()},
             {"batch", fmt::to_string(batch_)},
@@ -192,7 +201,9 @@ class Run {
   Index steps_per_epoch_;
   Index steps_;
   Key key_{options_.seed};
-  Compiled<FlatFunction> evaluate_{loss_};
+  // On a copy of the weights, so that whatever the loss assigns is dropped.
+  Compiled<std::function<Tensor(Tensors, const Batch&)>> evaluate_{
+      [this](Tensors weights, const Batch& batch) { return loss_(weights, batch); }};
 
   StepState state_;
   Tensors best_weights_;

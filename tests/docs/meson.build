@@ -5,6 +5,7 @@ examples = {
   'elementwise_op': 'add-an-op',
   'finite_check': 'check-gradients',
   'kernel_op': 'add-an-op',
+  'posterior': 'flows',
   'tensors': 'tutorial',
   'train': 'tutorial',
   'wrong_rule': 'check-gradients',

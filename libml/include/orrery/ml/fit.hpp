@@ -66,7 +66,8 @@ History fit_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& d
                     const Optimiser& optimiser, const FitOptions& options);
 
 // Trains every real tensor of `model`, which may be any tree, to lower `loss(model, batch)`: a mean over the
-// batch's rows. Choosing the rows, the loss, its gradient and the update are compiled together as one step.
+// batch's rows. Choosing the rows, the loss, its gradient and the update are compiled together as one step. A
+// tensor of the model that the loss assigns to, such as a running mean, keeps that value and is not trained.
 template <class Model, class Loss>
 History fit(Model& model, const Loss& loss, const Dataset& data, const Optimiser& optimiser,
             const FitOptions& options = {}) {

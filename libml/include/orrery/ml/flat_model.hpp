@@ -9,15 +9,18 @@
 
 namespace orrery {
 
-// A loss or residuals, as a function of a model's tensors.
-using FlatFunction = std::function<Tensor(const Tensors& weights, const Batch& batch)>;
+// A loss or residuals, as a function of a model's tensors. It may assign to some, such as running statistics.
+using FlatFunction = std::function<Tensor(Tensors& weights, const Batch& batch)>;
 
 // Calls `train(weights, flat_function)`. The model takes the new weights unless that throws.
 template <class Model, class Function, class Train>
 auto train_as_tensors(Model& model, const Function& function, Train train) {
   Tensors weights = tensors_of(model);
-  auto result = train(weights, FlatFunction([&](const Tensors& tensors, const Batch& batch) {
-                        return function(with_tensors(model, tensors), batch);
+  auto result = train(weights, FlatFunction([&](Tensors& tensors, const Batch& batch) {
+                        Model current = with_tensors(model, tensors);
+                        Tensor value = function(current, batch);
+                        tensors = tensors_of(current);
+                        return value;
                       }));
   model = with_tensors(model, weights);
   return result;
