@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cpu/copy.hpp"
 #include "cpu/executable.hpp"
 #include "cpu/loops.hpp"
 #include "graph/program.hpp"
@@ -21,17 +22,24 @@ Tensor run_planned(const Primitive& primitive, std::span<const Tensor> operands,
   return run_once(recording.finish({&result, 1}))[0];
 }
 
-// Operands that are dense or uniform go straight to the loop, with nothing to build. False if there are
-// others.
+// Goes straight to the loop, with no kernel to build. False if an operand needs a copy that is too large for
+// the stack.
 bool run_loop(MapOp op, std::span<const Tensor> operands, const BlankTensor& result) {
   LoopArguments arguments{result.tensor.size(), result.bytes.data(), {}, 0};
+  alignas(64) std::array<std::array<std::byte, 4096>, 3> copies;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const TensorBody& body = operands[i].body();
-    if (body.layout.shape.elements() != arguments.count || !body.layout.is_dense()) {
-      if (!body.layout.is_uniform()) return false;
-      arguments.uniform |= 1U << i;
-    }
     arguments.operands[i] = body.first_element();
+    if (body.layout.shape.elements() == arguments.count && body.layout.is_dense()) continue;
+    if (body.layout.is_uniform()) {
+      arguments.uniform |= 1U << i;
+      continue;
+    }
+    if (arguments.count * size_of(body.dtype) > std::ssize(copies[i])) return false;
+    std::byte* const buffer = body.storage->data();
+    copy_range(copies[i].data(), Block{&buffer}, {.slot = 0, .element_size = size_of(body.dtype)},
+               body.layout.broadcast(result.tensor.shape()).collapsed(), 0, arguments.count);
+    arguments.operands[i] = copies[i].data();
   }
   loop_for(op, operands.back().dtype(), result.tensor.dtype())(arguments);
   return true;
