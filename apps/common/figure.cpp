@@ -16,12 +16,13 @@ namespace orrery::app {
 namespace fs = std::filesystem;
 namespace {
 
-// Runs without a shell, and with standard output going to the file `output`.
-bool run_gnuplot(const fs::path& folder, std::string script, const fs::path& output) {
+// Runs without a shell, and with standard output going to the file `output`. A `quiet` run shows no messages.
+bool run_gnuplot(const fs::path& folder, std::string script, const fs::path& output, bool quiet) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
                                    0666);
+  if (quiet) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   std::string program = "gnuplot";
   std::string without_user_settings = "--default-settings";
@@ -67,7 +68,8 @@ data = {3}
                                               figure.script, figure.picture_name(), terminal));
 
   const fs::path unfinished = picture.string() + ".partial";
-  if (!run_gnuplot(folder, script, unfinished)) {
+  // Gnuplot always announces an animation's number of frames.
+  if (!run_gnuplot(folder, script, unfinished, figure.frame_seconds > 0)) {
     fs::remove(unfinished);
     fs::remove(picture);
     note(fmt::format("gnuplot is missing or failed, so {} is not drawn; its data and script are saved",

@@ -17,7 +17,8 @@ std::string plot(const std::vector<std::string>& lines) {
 }
 
 // One legend for all the panels, below them.
-constexpr const char* legend_below = "set key at screen 0.5, 0.01 center bottom horizontal maxrows 2\n";
+constexpr const char* legend_below =
+    "set key font ',12' at screen 0.5, 0.01 center bottom vertical maxrows 1\n";
 constexpr const char* logarithmic = "set logscale y\nset format y '%.0e'\nset grid ytics lc '#DDDDDD' dt 1\n";
 
 // [times, columns]
@@ -116,9 +117,9 @@ Figure trajectory_figure(const System& system, const Trial& trial, std::span<con
       is_pendulum ? Names{"Angle 1 (rad)", "Angle 2 (rad)", "Velocity 1 (rad/s)", "Velocity 2 (rad/s)"}
                   : Names{"Position", "Velocity / c"};
   figure.data.add("t", trial.times());
-  figure.script =
-      fmt::format("{}set xlabel 'Time{}'\nset multiplot layout {},2 margins 0.08,0.98,{},0.97 spacing 0.1\n",
-                  legend_below, is_pendulum ? " (s)" : "", trial.coordinates(), is_pendulum ? 0.17 : 0.24);
+  figure.script = fmt::format(
+      "{}set xlabel 'Time{}'\nset multiplot layout {},2 margins 0.08,0.98,{},0.97 spacing 0.1,0.12\n",
+      legend_below, is_pendulum ? " (s)" : "", trial.coordinates(), is_pendulum ? 0.17 : 0.24);
   const Names columns = state_columns(trial.coordinates(), {});
   for (Index index = 0; index < std::ssize(columns); ++index) {
     std::vector<std::string> lines;

@@ -25,7 +25,7 @@ Variant make_alternative(Form form, const Arguments&... arguments) {
 }  // namespace
 
 const Names& form_names() {
-  static const Names names{"structured", "black-box", "graph", "baseline"};
+  static const Names names{"structured", "black-box", "convex", "graph", "baseline"};
   return names;
 }
 
@@ -54,6 +54,7 @@ Tensor Network::lagrangian(const States& states) const {
   const Tensor& v = states["v"];
   if (form() == Form::graph) return std::get<nn::GraphLagrangian>(network_)(q, v);
   if (form() == Form::black_box) return std::get<nn::BlackBoxLagrangian>(network_)(q, v, context_of(states));
+  if (form() == Form::convex) return std::get<nn::ConvexLagrangian>(network_)(q, v, context_of(states));
   return std::get<nn::StructuredLagrangian>(network_)(q, v, context_of(states));
 }
 
@@ -80,14 +81,14 @@ Tensor Network::accelerations(const States& states) const {
 void Network::save(ModelFile& file) const {
   file.set("form", name_of(form()));
   file.set("force_scale", fmt::format("{}", force_scale));
-  parts().save(file, "network");
+  std::visit([&](const auto& network) { network.save(file, "network"); }, network_);
 }
 
 Network Network::load(const ModelFile& file) {
   if (std::ranges::count(form_names(), file.text("form")) == 0) file.refuse("its form of network is unknown");
   Network network;
   network.network_ = make_alternative<decltype(network_)>(form_named(file.text("form")));
-  std::visit([&](nn::MechanicsNetwork& parts) { parts.load(file, "network"); }, network.network_);
+  std::visit([&](auto& parts) { parts.load(file, "network"); }, network.network_);
   network.force_scale = file.number("force_scale");
   return network;
 }

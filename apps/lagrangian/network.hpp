@@ -8,7 +8,7 @@
 
 namespace orrery::app::lagrangian {
 
-enum class Form : std::uint8_t { structured, black_box, graph, baseline };
+enum class Form : std::uint8_t { structured, black_box, convex, graph, baseline };
 
 const Names& form_names();
 const std::string& name_of(Form form);
@@ -43,7 +43,8 @@ class Network {
   double force_scale = 0;
 
  private:
-  std::variant<nn::StructuredLagrangian, nn::BlackBoxLagrangian, nn::GraphLagrangian, nn::AccelerationMlp>
+  std::variant<nn::StructuredLagrangian, nn::BlackBoxLagrangian, nn::ConvexLagrangian, nn::GraphLagrangian,
+               nn::AccelerationMlp>
       network_;
 };
 

@@ -2,27 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace orrery::app::lagrangian {
 
 Form default_form(Experiment experiment) {
   if (experiment == Experiment::pendulum) return Form::structured;
-  return experiment == Experiment::wave ? Form::graph : Form::black_box;
+  return experiment == Experiment::wave ? Form::graph : Form::convex;
 }
 
 Recipe Recipe::orrery(Form form, Target target, const States& data) {
-  Recipe recipe{.form = form,
-                .target = target,
-                .depth = 2,
-                .width = form == Form::structured ? 24 : 32,
-                .activation = form == Form::baseline ? "tanh" : "squareplus",
-                .batch = form == Form::graph ? 32 : 256,
-                .rate = 1e-2,
-                .iterations = 200};
-  if (form == Form::graph) recipe.width = 12;
-  constexpr Index steps = 6'000;
-  recipe.epochs = std::clamp<Index>(steps * recipe.batch / data.rows(), 1, steps / 2);
-  return recipe;
+  struct Size {
+    Index width, batch, steps, iterations;
+  };
+  const std::map<Form, Size> sizes{{Form::structured, {24, 128, 8'000, 300}},
+                                   {Form::black_box, {32, 128, 8'000, 300}},
+                                   {Form::convex, {12, 256, 4'000, 250}},
+                                   {Form::graph, {8, 32, 2'000, 100}},
+                                   {Form::baseline, {32, 128, 16'000, 50}}};
+  const Size& size = sizes.at(form);
+  return {.form = form,
+          .target = target,
+          .depth = 2,
+          .width = size.width,
+          .activation = form == Form::baseline ? "tanh" : "squareplus",
+          .epochs = std::max<Index>(1, size.steps * size.batch / std::max(data.rows(), size.batch)),
+          .batch = size.batch,
+          .rate = 1e-2,
+          .iterations = target == Target::values ? 50 : size.iterations};
 }
 
 Recipe Recipe::study(Form form, Target target) {
@@ -40,7 +47,7 @@ Recipe Recipe::study(Form form, Target target) {
 // The epochs make his 500,000 steps of one state, and 300,000 of 512, out of 48,000 states.
 Recipe Recipe::notebook(Experiment experiment) {
   const bool is_wave = experiment == Experiment::wave;
-  return {.form = default_form(experiment),
+  return {.form = is_wave ? Form::graph : Form::black_box,
           .source = Source::notebook,
           .depth = is_wave ? 3 : 4,
           .width = is_wave ? 400 : 500,
@@ -50,11 +57,17 @@ Recipe Recipe::notebook(Experiment experiment) {
           .rate = 1e-3};
 }
 
+Index Recipe::residuals_per_step(Index weights) const {
+  return std::max<Index>(3 * weights, form == Form::convex ? 4'096 : 1'024);
+}
+
 double Recipe::deviation(Index layer, Index inputs, Index outputs) const {
   if (source == Source::notebook) {
     const double side = static_cast<double>(std::max(inputs, outputs));
     return (layer == 0 ? 2.2 : layer == depth ? side : 0.58 * static_cast<double>(layer)) / std::sqrt(side);
   }
+  // A small last layer starts the mass matrix near the identity.
+  if (source == Source::orrery && form == Form::structured && layer == depth) return 0.1 / std::sqrt(inputs);
   // For its Lagrangian, this is the rule that the study's script sets out. By a slip it applies only the last
   // line.
   if (source == Source::orrery || form == Form::baseline || layer == depth) return 1 / std::sqrt(inputs);

@@ -41,6 +41,11 @@ struct Recipe {
   double held_out_share = 0.2;
 
   Json to_json() const;
+  // In Adam's loss. Absolute errors are not thrown by a row whose mass matrix is nearly singular for a
+  // moment, but where most accelerations are tiny, as near the speed of light, they are content with zero.
+  bool squares_errors() const { return target == Target::values || form == Form::convex; }
+  // Of Levenberg-Marquardt. A few rare states decide the convex form's ridges, and each step must see some.
+  Index residuals_per_step(Index weights) const;
   // Of the first weights of layer 0 to `depth`.
   double deviation(Index layer, Index inputs, Index outputs) const;
 };

@@ -18,7 +18,7 @@ const Contender notebook{"notebook", "Notebook's LNN", colour::green, 2};
 Contender ours(Form form) {
   const char* title = form == Form::structured ? "Structured LNN"
                       : form == Form::graph    ? "Graph LNN"
-                                               : "Black-box LNN";
+                                               : "Convex LNN";
   return {"lnn", title, colour::blue, 1};
 }
 
@@ -116,7 +116,8 @@ class Study {
     if (system_.experiment == Experiment::relativistic)
       return "The system is a particle with L = gamma - 1 + g q, whose speeds crowd towards that of light, "
              "and g is "
-             "a further input. Its momentum is not mass times velocity, so it needs the black-box form.";
+             "a further input. Its momentum is not mass times velocity, so L is not quadratic in the "
+             "velocity. Our network is only made to be convex in it.";
     if (system_.experiment == Experiment::wave)
       return fmt::format(
           "The system is a wave on a ring. One small network sees each site with its two neighbours, and the "

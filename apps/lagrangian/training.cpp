@@ -21,7 +21,7 @@ Tensor root_mean_square(const Tensor& x) {
 void draw_weights(Network& network, const Recipe& recipe, const Key& key) {
   Index layer = 0;
   for_each_tensor(network, [&](Tensor& weights) {
-    if (weights.rank() != 2) return;  // Biases stay at zero.
+    if (weights.rank() != 2 || layer > recipe.depth) return;  // Biases and ridges stay as they are.
     weights = recipe.deviation(layer, weights.size(0), weights.size(1)) *
               random::normal(key.fold(layer), weights.shape(), weights.dtype());
     ++layer;
@@ -71,6 +71,11 @@ Model new_model(const Training& training, const States& all_states) {
                                .activation = nn::activation_named(recipe.activation),
                                .context = std::ssize(training.context)};
   nn::StateEncoding encoding(angles, states["q"], states["v"], states["a"]);
+  if (recipe.form == Form::graph) {
+    // A stiff field is learnt far sooner in the units of its own oscillations.
+    encoding.speeds[0] =
+        std::max(encoding.speeds[0], std::sqrt(encoding.accelerations[0] * encoding.spreads[0]));
+  }
   if (recipe.source == Source::study) encoding = nn::StateEncoding(encoding.coordinates());
   if (recipe.source != Source::orrery) {
     options.dtype = float32;
@@ -102,10 +107,10 @@ class Stages {
       progress->update(now.step, fmt::format("loss {:.3g}", now.loss));
       return true;
     };
-    // Absolute errors are not thrown by a row whose mass matrix is, for now, nearly singular.
+
     const auto loss = [&](const Network& trial, const Batch& batch) {
       const Tensor errors = residuals(trial, batch);
-      return mean(recipe_.target == Target::values ? square(errors) : abs(errors));
+      return mean(recipe_.squares_errors() ? square(errors) : abs(errors));
     };
     const History history = fit(network, loss, split_.train, Adam{.rate = schedule_of(recipe_)},
                                 {.epochs = recipe_.epochs,
@@ -113,6 +118,7 @@ class Stages {
                                  .seed = seed_,
                                  .validation = split_.held_out,
                                  .keep_best = false,
+                                 .clip_norm = recipe_.source == Source::orrery ? 1.0 : 0.0,
                                  .checkpoint = checkpoint_stem_ + "-adam.safetensors",
                                  .on_progress = show});
     return {{"training", to_json(history.train_loss)}, {"held_out", to_json(history.validation_loss)}};
@@ -144,7 +150,7 @@ class Stages {
     return levenberg_marquardt(
         network, std::bind_front(&Stages::residuals, this), split_.train,
         {.iterations = recipe_.iterations,
-         .rows_per_step = std::max<Index>(3 * count_parameters(network), 1024) / per_row + 1,
+         .rows_per_step = recipe_.residuals_per_step(count_parameters(network)) / per_row + 1,
          .seed = seed_,
          .checkpoint = checkpoint_stem_ + "-least-squares.safetensors",
          .on_progress = show});
@@ -190,7 +196,7 @@ void Training::check(const States& data) const {
             "the baseline has no Lagrangian, so it cannot take --target values");
     require(data.has("lagrangian"), "--target values needs a column \"lagrangian\", or --lagrangian-file");
   }
-  require(recipe.form == Form::baseline || recipe.form == Form::structured || recipe.activation != "relu",
+  require((recipe.form != Form::black_box && recipe.form != Form::graph) || recipe.activation != "relu",
           "a Lagrangian made of relu has no curvature in the velocities; choose a smooth --activation");
   if (recipe.form == Form::graph) {
     require(coordinates >= 3 && context.empty() && (angles == 0 || angles == coordinates),

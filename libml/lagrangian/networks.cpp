@@ -102,6 +102,42 @@ Tensor BlackBoxLagrangian::operator()(const Tensor& q, const Tensor& v, const Te
   return kinetic == 0 ? learnt : learnt + kinetic_term(speeds);
 }
 
+// The ridges start low, across the velocities alone, and near the edge of those seen.
+ConvexLagrangian::ConvexLagrangian(const StateEncoding& states, const Key& key,
+                                   const MechanicsOptions& options)
+    : StructuredLagrangian(states, key, options) {
+  const Index count = net.widths().at(1);
+  const Tensor draws =
+      random::normal(key.fold("directions"), {states.coordinates(), (count + 1) / 2}, options.dtype);
+  const Tensor directions = slice(concatenate({draws, -draws}, 1), 1, 0, count);
+  ridges.weight =
+      contiguous(pad(directions / norm(directions, 0), 0, 0, states.position_features() + options.context));
+  ridges.bias = -random::uniform(key.fold("offsets"), {count}, 1, 2, options.dtype);
+  log_sharpness = random::uniform(key.fold("sharpness"), {count}, 0, 2, options.dtype);
+  log_height = -2 - log_sharpness;
+}
+
+Tensor ConvexLagrangian::operator()(const Tensor& q, const Tensor& v, const Tensor& context) const {
+  Tensors features{encoding.velocities(converted(v)), encoding.positions(converted(q))};
+  if (context.defined()) features.push_back(converted(context));
+  const Tensor bends = squareplus(exp(log_sharpness) * ridges(concatenate(features, -1)));
+  return StructuredLagrangian::operator()(q, v, context) + vecdot(bends, exp(log_height));
+}
+
+void ConvexLagrangian::save(ModelFile& file, const std::string& name) const {
+  StructuredLagrangian::save(file, name);
+  file.add(name + ".ridges", std::tuple(ridges, log_sharpness, log_height));
+}
+
+void ConvexLagrangian::load(const ModelFile& file, const std::string& name) {
+  StructuredLagrangian::load(file, name);
+  const Tensor& first = net.layers.at(0).weight;
+  const Tensor each = select(first, 0, 0);
+  ridges.weight = pad(first, 0, encoding.coordinates(), 0);
+  ridges.bias = each;
+  std::tie(ridges, log_sharpness, log_height) = file.read(name + ".ridges", std::tuple(ridges, each, each));
+}
+
 GraphLagrangian::GraphLagrangian(const StateEncoding& site, const Key& key, const MechanicsOptions& options)
     : MechanicsNetwork(site, 3 * state_features(site), 1, key, options) {
   if (site.coordinates() != 1 || options.context != 0) {

@@ -47,7 +47,7 @@ struct MechanicsOptions {
   Index context = 0;
 };
 
-// What the four forms below share. They convert their inputs to the network's dtype.
+// What the forms below share. They convert their inputs to the network's dtype.
 struct MechanicsNetwork {
   void save(ModelFile& file, const std::string& name) const;
   void load(const ModelFile& file, const std::string& name);
@@ -90,6 +90,32 @@ struct BlackBoxLagrangian : MechanicsNetwork {
   BlackBoxLagrangian(const StateEncoding& states, const Key& key, const MechanicsOptions& options = {});
 
   Tensor operator()(const Tensor& q, const Tensor& v, const Tensor& context = {}) const;
+};
+
+// A structured Lagrangian plus convex ridges, for motion that is not quadratic in v, such as near the speed
+// of light. Unlike a black box's, its mass matrix is positive definite whatever the weights, so training
+// never meets a pole in the accelerations.
+struct ConvexLagrangian : StructuredLagrangian {
+  ConvexLagrangian() = default;
+  // There are as many ridges as units in the first hidden layer.
+  ConvexLagrangian(const StateEncoding& states, const Key& key, const MechanicsOptions& options = {});
+
+  Tensor operator()(const Tensor& q, const Tensor& v, const Tensor& context = {}) const;
+
+  void save(ModelFile& file, const std::string& name) const;
+  void load(const ModelFile& file, const std::string& name);
+
+  void fields(auto& visit) {
+    StructuredLagrangian::fields(visit);
+    visit("ridges", ridges);
+    visit("log_sharpness", log_sharpness);
+    visit("log_height", log_height);
+  }
+
+  // Each output z adds height x squareplus(sharpness x z) to L.
+  Linear ridges;
+  Tensor log_sharpness;
+  Tensor log_height;
 };
 
 // A field on a ring of any number of sites: the sum of one network of each site and its two neighbours
