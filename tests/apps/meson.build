@@ -7,3 +7,10 @@ foreach suite : ['every_command', 'simulate', 'predict', 'train', 'reproduce', '
   test('apps-' + suite, app_tests, args: '--run_test=' + suite, depends: orrery, workdir: meson.project_source_root(),
        timeout: 300)
 endforeach
+
+test('apps-lagrangian',
+     executable('lagrangian-tests', files('lagrangian_test.cpp', 'program.cpp'),
+                cpp_args: '-DORRERY_PROGRAM="@0@"'.format(orrery.full_path()),
+                dependencies: [app_common, orrery_physics, test_support], build_by_default: false,
+                override_options: test_options),
+     depends: orrery, timeout: 600)
