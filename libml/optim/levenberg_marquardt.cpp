@@ -125,7 +125,11 @@ bool take_step(const Problem& problem, State& state, const Dataset& fitted, cons
                     state.losses.size() + 1));
   }
   const double first_damping = state.damping;
-  for (double growth = 2; state.damping < 1e12; state.damping *= growth, growth *= 1.5) {
+  // A step from an unlucky sample may not help the judges however short it is. Fresh rows are then a better
+  // remedy than a damping that takes many iterations to come down again.
+  const bool is_sample = fitted.rows() < judges.rows();
+  const double most_damping = is_sample ? 10 * first_damping : 1e12;
+  for (double growth = 2; state.damping < most_damping; state.damping *= growth, growth *= 1.5) {
     const Tensor factor = cholesky(matrix + state.damping * unit);
     const Tensor upper = contiguous(transpose(factor));
     const auto solved = [&](const Tensor& side) {
@@ -142,12 +146,12 @@ bool take_step(const Problem& problem, State& state, const Dataset& fitted, cons
     }
     if (after < before) {
       state.x += step;
-      state.damping = std::max(state.damping / 1.5, 1e-18);
+      state.damping = std::max(state.damping / 2, 1e-18);
       state.losses.push_back(after);
       return true;
     }
   }
-  state.damping = first_damping;
+  state.damping = is_sample ? std::min(3 * first_damping, 1e12) : first_damping;
   state.losses.push_back(before);
   return false;
 }
