@@ -23,7 +23,7 @@ bool is_sound(const Model& model) {
   try {
     const States probe = unpacked(zeros({1, columns}), encoding.coordinates());
     if (model.network.form() == Form::baseline)
-      return model.accelerations(probe).shape() == probe["q"].shape();
+      return model.accelerations(probe).size() == model.network.parts().net.widths().back();
     return model.network.lagrangian(model.scaled(probe)).size() == 1;
   } catch (const Error&) {
     return false;

@@ -13,23 +13,23 @@ Form default_form(Experiment experiment) {
 
 Recipe Recipe::orrery(Form form, Target target, const States& data) {
   struct Size {
-    Index width, batch, steps, iterations;
+    Index depth, width, batch, steps, iterations;
   };
-  const std::map<Form, Size> sizes{{Form::structured, {24, 128, 8'000, 300}},
-                                   {Form::black_box, {32, 128, 8'000, 300}},
-                                   {Form::convex, {12, 256, 4'000, 250}},
-                                   {Form::graph, {8, 32, 2'000, 100}},
-                                   {Form::baseline, {32, 128, 16'000, 50}}};
+  const std::map<Form, Size> sizes{{Form::structured, {3, 18, 128, 8'000, 200}},
+                                   {Form::black_box, {3, 22, 128, 8'000, 200}},
+                                   {Form::convex, {2, 12, 256, 10'000, 300}},
+                                   {Form::graph, {2, 8, 32, 2'000, 100}},
+                                   {Form::baseline, {2, 32, 128, 16'000, 40}}};
   const Size& size = sizes.at(form);
   return {.form = form,
           .target = target,
-          .depth = 2,
+          .depth = size.depth,
           .width = size.width,
           .activation = form == Form::baseline ? "tanh" : "squareplus",
           .epochs = std::max<Index>(1, size.steps * size.batch / std::max(data.rows(), size.batch)),
           .batch = size.batch,
           .rate = 1e-2,
-          .iterations = target == Target::values ? 50 : size.iterations};
+          .iterations = target == Target::values ? 30 : size.iterations};
 }
 
 Recipe Recipe::study(Form form, Target target) {

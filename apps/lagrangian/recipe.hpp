@@ -17,8 +17,8 @@ enum class Source : std::uint8_t { orrery, study, notebook };
 
 // How a network is built and trained: by Adam, then L-BFGS, then Levenberg-Marquardt.
 struct Recipe {
-  // Ours: two narrow layers in float64 on scaled and periodic inputs, and Adam over one cycle of the rate as
-  // a start for Levenberg-Marquardt.
+  // Ours: a few narrow layers in float64 on scaled and periodic inputs, and Adam over one cycle of the rate
+  // as a start for Levenberg-Marquardt.
   static Recipe orrery(Form form, Target target, const States& data);
   // The study's: five layers of 500 in float32 on the state as it is, and Adam alone at a constant rate. Its
   // baseline is fitted to accelerations, and its black box to values.

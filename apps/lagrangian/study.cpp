@@ -64,7 +64,7 @@ class Study {
     Recipe recipe = Recipe::orrery(form, target, data_);
     if (!is_quick()) return recipe;
     recipe.epochs = (recipe.epochs + 2) / 3;
-    recipe.iterations = std::max<Index>(recipe.iterations / 12, form == Form::graph ? 40 : 1);
+    recipe.iterations = std::max<Index>(recipe.iterations / 10, form == Form::graph ? 40 : 1);
     return recipe;
   }
 

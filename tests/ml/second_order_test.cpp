@@ -110,6 +110,17 @@ BOOST_AUTO_TEST_CASE(the_structured_lagrangian_is_periodic_and_has_a_positive_ma
   BOOST_TEST(!close(net(q + 2 * M_PI * tensor({0.0, 0.0, 1.0}), v), net(q, v), {.absolute = 1e-3}));
 }
 
+BOOST_AUTO_TEST_CASE(the_convex_lagrangian_has_a_positive_mass_matrix_whatever_its_weights) {
+  Index drawn = 0;
+  const auto net = map_tensors(nn::ConvexLagrangian(nn::StateEncoding(3, 1), Key(0), {.hidden = {5}}),
+                               [&](const Tensor& x) { return random::normal(Key(++drawn), x.shape()); });
+  const Tensor q = random::normal(Key(20), {50, 3});
+  const Tensor v = random::normal(Key(21), {50, 3});
+  const Tensor mass = row_hessian<1>(net)(q, v);
+  BOOST_TEST(all(diagonal(cholesky(mass)) > 0).item<bool>());
+  BOOST_TEST(!close(row_hessian<1>(net)(q, 2 * v), mass, {1e-2}));
+}
+
 BOOST_AUTO_TEST_CASE(the_graph_lagrangian_is_local_and_the_same_all_round_a_ring) {
   const nn::GraphLagrangian net(nn::StateEncoding(1), Key(0));
   const Tensor q = random::normal(Key(1), {2, 7});
