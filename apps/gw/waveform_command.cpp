@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <tbb/parallel_for.h>
 
 #include <orrery/core/io/file.hpp>
 #include <orrery/core/io/npy.hpp>
+#include <orrery/core/threads.hpp>
 
 #include "common/progress.hpp"
 #include "common/workspace.hpp"
@@ -12,6 +15,17 @@
 
 namespace orrery::app::gw {
 namespace {
+
+void fill_row(const Waveform& waveform, const Parameters& source, const FrequencyGrid& grid, double* row) {
+  thread_local Polarisations wave;
+  waveform.evaluate(source, grid, wave);
+  for (Index bin = 0; bin < grid.size(); ++bin) {
+    row[4 * bin] = wave.plus_real[bin];
+    row[4 * bin + 1] = wave.plus_imag[bin];
+    row[4 * bin + 2] = wave.cross_real[bin];
+    row[4 * bin + 3] = wave.cross_imag[bin];
+  }
+}
 
 class Evaluate : public Command {
  public:
@@ -27,31 +41,31 @@ class Evaluate : public Command {
   }
 
   Outcome run(const Context& /*context*/) override {
-    constexpr Index most_bytes = 4 * io::gibibyte;
     prepare_file(out_, {&input_, 1});
     const auto waveform = waveform_.make();
     const FrequencyGrid grid = FrequencyGrid::uniform(f_min_, f_max_, step_);
     const std::vector<Parameters> sources = read_sources(input_, waveform_fields, *waveform).sources;
     const Index rows = std::ssize(sources);
-    if (rows * grid.size() > most_bytes / 32)
-      throw InputError(
-          fmt::format("{} rows of {} bins would pass the limit of 4 GiB; split the table, or raise --df",
-                      rows, grid.size()));
 
-    const Stopwatch stopwatch;
-    const BlankTensor array = blank_tensor({rows, grid.size(), 4}, float64);
-    tbb::parallel_for(Index{0}, rows, [&](Index row) {
-      thread_local Polarisations wave;
-      waveform->evaluate(sources[row], grid, wave);
-      double* next = &array.elements<double>()[row * grid.size() * 4];
-      for (Index bin = 0; bin < grid.size(); ++bin) {
-        for (const double part :
-             {wave.plus_real[bin], wave.plus_imag[bin], wave.cross_real[bin], wave.cross_imag[bin]})
-          *next++ = part;
-      }
-    });
-    const double seconds = stopwatch.seconds();
-    io::save_npy(out_, array.tensor);
+    io::OutputFile file(out_);
+    io::write_npy_header(file, {rows, grid.size(), 4}, float64);
+    // Rows go out in batches that stay in the cache.
+    const Index row_size = 4 * grid.size();
+    const Index batch = std::max<Index>(io::mebibyte / 8 / row_size, 1) * threads();
+    std::vector<double> numbers(std::min(batch, rows) * row_size);
+    Progress progress("Waveforms", rows);
+    double seconds = 0;
+    for (Index first = 0; first < rows; first += batch) {
+      const Index count = std::min(batch, rows - first);
+      const Stopwatch stopwatch;
+      tbb::parallel_for(Index{0}, count, [&](Index row) {
+        fill_row(*waveform, sources[first + row], grid, &numbers[row * row_size]);
+      });
+      seconds += stopwatch.seconds();
+      file.write({reinterpret_cast<const char*>(numbers.data()), count * row_size * sizeof(double)});
+      progress.update(first + count);
+    }
+    file.commit();
     return {Json{{"out", out_.string()},
                  {"rows", rows},
                  {"bins", grid.size()},

@@ -185,20 +185,24 @@ Tensor parse(std::string_view bytes) {
 
 }  // namespace
 
-void save_npy(const std::filesystem::path& path, const Tensor& array) {
+void write_npy_header(OutputFile& file, const Shape& shape, Dtype dtype) {
   constexpr std::size_t length_bytes = 2;
   constexpr std::size_t alignment = 64;
-  std::string header = fmt::format(
-      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", array.dtype() == boolean ? '|' : '<',
-      stored_type(array.dtype()).numpy_code, fmt::join(array.shape(), ", "), array.rank() == 1 ? "," : "");
+  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                   dtype == boolean ? '|' : '<', stored_type(dtype).numpy_code,
+                                   fmt::join(shape, ", "), shape.rank() == 1 ? "," : "");
   while ((magic.size() + version_bytes + length_bytes + header.size() + 1) % alignment != 0) header += ' ';
   header += '\n';
 
-  OutputFile file(path);
   file.write(magic);
   file.write({"\1\0", version_bytes});
   write_length(file, header.size(), length_bytes);
   file.write(header);
+}
+
+void save_npy(const std::filesystem::path& path, const Tensor& array) {
+  OutputFile file(path);
+  write_npy_header(file, array.shape(), array.dtype());
   write_elements(file, array);
   file.commit();
 }

@@ -91,11 +91,11 @@ for name, path in strains.items():
 
 rounds = []
 for _ in range(options.rounds):
-    waves = run_orrery(draws, "waveform")
+    waves = run_orrery(pd.concat([draws] * 5), "waveform")
     values = run_orrery(samples, "likelihood", "--heterodyned", *data)
     rounds.append(
         [
-            [waves["compute_seconds"] / len(draws), time_peer(lal_waveform, draws)],
+            [waves["compute_seconds"] / waves["rows"], time_peer(lal_waveform, draws)],
             [values["compute_seconds"] / len(samples), time_peer(exact.log_likelihood_ratio, samples)],
             [values["heterodyned_seconds"] / len(samples), time_peer(binned.log_likelihood_ratio, samples)],
         ]
