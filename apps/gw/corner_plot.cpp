@@ -19,7 +19,7 @@ struct Axis {
   double least, most;                     // Less any offset that the label names.
   std::vector<std::vector<Index>> cells;  // Of each sample of each posterior; -1 outside the range.
 
-  // Two to four round numbers, with their places from 0 to 1.
+  // A few round numbers, with their places from 0 to 1.
   std::vector<std::pair<std::string, double>> ticks() const {
     const double decade = std::pow(10, std::floor(std::log10((most - least) / 3.5)));
     double step = decade;
@@ -30,14 +30,16 @@ struct Axis {
     for (auto count = static_cast<Index>(std::ceil(least / step)); static_cast<double>(count) * step <= most;
          ++count) {
       const double value = static_cast<double>(count) * step;
-      marks.emplace_back(fmt::format("{:.7g}", value), (value - least) / (most - least));
+      // Those at the very ends would run into the next panel's.
+      const double place = (value - least) / (most - least);
+      if (place > 0.04 && place < 0.96) marks.emplace_back(fmt::format("{:.7g}", value), place);
     }
     return marks;
   }
 };
 
 std::optional<Axis> make_axis(const std::string& name, std::span<const NamedPosterior> posteriors) {
-  Axis axis{name, INFINITY, -INFINITY};
+  Axis axis{name, HUGE_VAL, -HUGE_VAL};
   std::vector<std::vector<double>> columns;
   for (const NamedPosterior& posterior : posteriors) {
     if (!posterior.table.has(name)) return std::nullopt;

@@ -56,7 +56,7 @@ class DataOptions {
   std::vector<std::filesystem::path> files() const;
 
  private:
-  Strain read(const std::string& detector, const std::filesystem::path& path, bool with_off_source) const;
+  Strain read(const std::string& name, const std::filesystem::path& path, bool with_off_source) const;
 
   std::vector<std::filesystem::path> strains_;
   std::vector<std::filesystem::path> psds_;

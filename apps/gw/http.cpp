@@ -126,14 +126,14 @@ void http_download(const std::string& url, const fs::path& path) {
       if (!progress && length > 0) progress.emplace(path.stem().string(), from + length);
       done += std::ssize(piece);
       if (progress) progress->update(done);
-      return done <= most_bytes && file.write(piece.data(), std::ssize(piece)).good();
+      return done <= most_bytes && (file << piece).good();
     });
     if (!file.flush()) throw Error("cannot write " + path.string() + "; is the disk full?");
     if (done > most_bytes) throw Error(url + " is over 4 GiB, which no strain file is");
     return reply;
   };
   const Reply reply = with_retries([&] {
-    const Reply continued = attempt();
+    Reply continued = attempt();
     if (continued.code != CURLE_RANGE_ERROR && continued.status != 416) return continued;
     // The server cannot send a part.
     fs::remove(path);

@@ -251,7 +251,9 @@ void PriorStatement::reject(std::string_view cause) const {
 }
 
 std::vector<PriorStatement> parse_prior(std::string_view text, const std::string& source) {
-  return Parser(text, source).statements();
+  std::string lines(text);
+  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
+  return Parser(lines, source).statements();
 }
 
 }  // namespace orrery::app::gw

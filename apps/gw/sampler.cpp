@@ -95,7 +95,7 @@ class Run {
     std::vector<Signal> typical{exact_.signal(known.sources[best])};
     std::vector<Index> rows(known.sources.size());
     std::iota(rows.begin(), rows.end(), 0);
-    std::ranges::stable_sort(rows, std::greater{}, [&](Index row) { return std::abs(known.errors[row]); });
+    std::ranges::sort(rows, std::greater{}, [&](Index row) { return std::abs(known.errors[row]); });
     for (Index pick = 0; pick < spread + worst; ++pick)
       typical.push_back(exact_.signal(
           known.sources[rows[pick < worst ? pick : (pick - worst) * std::ssize(rows) / spread]]));

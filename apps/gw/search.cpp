@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <tbb/parallel_for.h>
 
@@ -74,14 +75,14 @@ Search::Search(const Likelihood& exact, const SourcePrior& prior, const Coordina
       fresh[index].match = filter.best_match(placed.source);
     });
     candidates_.insert(candidates_.end(), fresh.begin(), fresh.end());
-    std::ranges::stable_sort(candidates_, std::greater{},
-                             [](const Candidate& candidate) { return candidate.match.score; });
+    std::ranges::sort(candidates_, std::greater{},
+                      [](const Candidate& candidate) { return candidate.match.score; });
     candidates_.resize(kept);
   }
 
   const MatchedFilter::Match& best = candidates_.front().match;
-  std::ranges::stable_sort(alignment_.by_loudness, std::greater{},
-                           [&](int detector) { return best.snr_squared[detector]; });
+  std::ranges::sort(std::span(alignment_.by_loudness).first(exact.observation().segments.size()),
+                    std::greater{}, [&](int detector) { return best.snr_squared[detector]; });
   alignment_.band = timing_band(exact, best.signal.source);
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <orrery/core/error.hpp>
 #include <orrery/ml/inference/mixture.hpp>

@@ -100,7 +100,7 @@ Index shake(Samples& particles, const Blend& blend, Index most_moves, const Rand
 }  // namespace
 
 Tempered temper(const Target& target, const Tempering& options, const RandomStream& random) {
-  if (target.dimensions < 1 || options.particles < 16 || !(options.kept > 0 && options.kept < 1))
+  if (target.dimensions < 1 || options.particles < 16 || !(options.kept > 0) || options.kept >= 1)
     throw Error(fmt::format(
         "temper: it needs a dimension, 16 particles and `kept` between 0 and 1, but has {}, {} and {}",
         target.dimensions, options.particles, options.kept));

@@ -91,7 +91,7 @@ std::vector<Index> place_nodes(std::vector<double> roughness, const FrequencyGri
     nodes.push_back(std::ranges::lower_bound(passed, wanted) - passed.begin());
   }
   nodes.push_back(grid.size() - 1);
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+  nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
   return nodes;
 }
 

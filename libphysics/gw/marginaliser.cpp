@@ -70,7 +70,7 @@ Marginaliser::Marginaliser(double nearest, double farthest, const std::function<
       nearest_(nearest > 0 ? nearest : 1e-5 * farthest),
       farthest_(farthest),
       log_nearest_(std::log(nearest_)) {
-  if (!(nearest >= 0 && farthest >= nearest && farthest > 0 && std::isfinite(farthest)))
+  if (!std::isfinite(farthest - nearest) || nearest < 0 || farthest < nearest || farthest == 0)
     throw InputError(fmt::format("distances from {} to {} Mpc make no prior", nearest, farthest));
   if (nearest == farthest) {
     log_prior_ = {0, 0};

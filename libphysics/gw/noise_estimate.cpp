@@ -141,16 +141,20 @@ Spectrum smooth_between_lines(const Spectrum& mean, double averages, double step
     if (mean[bin] > threshold * running_median[bin]) std::fill_n(on_line.begin() + bin - 1, 3, 1);
   }
 
+  // Running sums of the continuum. They start at the top, where it is smallest, so that rounding does not
+  // drown it.
+  std::vector<long double> sum_from(size + 1);
+  std::vector<Index> count_from(size + 1);
+  for (Index bin = size - 1; bin >= 0; --bin) {
+    sum_from[bin] = sum_from[bin + 1] + (on_line[bin] != 0 ? 0 : mean[bin]);
+    count_from[bin] = count_from[bin + 1] + (on_line[bin] != 0 ? 0 : 1);
+  }
   Spectrum result(size);
   tbb::parallel_for(Index{0}, size, [&](Index bin) {
     const auto [first, last] = neighbourhood(bin);
-    double sum = 0;
-    double count = 0;
-    for (Index near = first; near < last; ++near) {
-      sum += on_line[near] != 0 ? 0 : mean[near];
-      count += on_line[near] != 0 ? 0 : 1;
-    }
-    result[bin] = count > 0 ? sum / count : running_median[bin];
+    const Index count = count_from[first] - count_from[last];
+    result[bin] =
+        count > 0 ? static_cast<double>((sum_from[first] - sum_from[last]) / count) : running_median[bin];
     // A line's height is as uncertain as one bin, and too high an estimate does the less harm.
     if (on_line[bin] != 0)
       result[bin] = std::max(

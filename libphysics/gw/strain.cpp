@@ -45,13 +45,17 @@ Series read_text_series(const fs::path& path) {
   std::string head(4096, '\0');
   std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head));
   std::erase(head, '\0');
+  std::ranges::replace(head, '\r', '\n');
   // A row with two numbers. A bare comma parts them only beside a decimal point, or it may be a decimal mark.
   static const std::regex two_columns(
       R"(\n[ "]*\d[\d.,eE+-]*"?[ \t;]+"?[-+\dnN]|\n[ "]*\d+\.[\deE+-]*"?,"?[-+\dnN])");
-  if (!std::regex_search(head, two_columns))
+  static const std::regex header(R"((^|\n)[^\n]*\btime"?[,;\t][^\n]*\bstrain\b)", std::regex::icase);
+  const bool has_header = std::regex_search(head, header);
+  if (!has_header && !std::regex_search(head, two_columns))
     return {.values = io::read_headerless_table(path, {"strain"}).numbers("strain", io::NonFinite::allow),
             .head = head};
-  const io::Table table = io::read_headerless_table(path, {"time", "strain"});
+  const io::Table table =
+      (has_header && head[0] != '#' ? io::read_table : io::read_headerless_table)(path, {"time", "strain"});
   return {table.numbers("time"), table.numbers("strain", io::NonFinite::allow), head};
 }
 

@@ -36,7 +36,7 @@ FrequencyGrid FrequencyGrid::uniform(double least, double most, double step) {
   constexpr double rounding = 1e-9;  // So that 20 Hz is a multiple of 0.1 Hz.
   const double first = std::ceil(least / step - rounding);
   const double count = std::floor(most / step + rounding) - first + 1;
-  if (!(first >= 1 && count >= 2 && count <= most_bins))
+  if (std::isnan(count) || first < 1 || count < 2 || count > most_bins)
     throw InputError(
         fmt::format("the band from {} to {} Hz in steps of {} Hz must hold 2 to {} positive bins", least,
                     most, step, most_bins));

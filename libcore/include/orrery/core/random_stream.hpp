@@ -1,10 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
-#include <optional>
-#include <utility>
 
 #include <orrery/core/philox.hpp>
 
@@ -32,7 +31,8 @@ class RandomStream {
 
   // Box and Muller's method, which makes them in pairs.
   double normal() {
-    if (spare_) return *std::exchange(spare_, std::nullopt);
+    has_spare_ = !has_spare_;
+    if (!has_spare_) return spare_;
     const double radius = std::sqrt(-2 * std::log(uniform()));
     const double angle = 2 * std::numbers::pi * uniform();
     spare_ = radius * std::sin(angle);
@@ -43,7 +43,8 @@ class RandomStream {
   std::uint64_t key_;
   std::uint64_t drawn_ = 0;
   std::array<std::uint64_t, 2> bits_{};
-  std::optional<double> spare_;
+  bool has_spare_ = false;
+  double spare_ = 0;
 };
 
 }  // namespace orrery
