@@ -46,7 +46,7 @@ Network::Network(Form form, const nn::StateEncoding& encoding, const Key& key, n
 }
 
 const nn::MechanicsNetwork& Network::parts() const {
-  return std::visit([](const nn::MechanicsNetwork& network) -> auto& { return network; }, network_);
+  return *std::visit([](const nn::MechanicsNetwork& network) { return &network; }, network_);
 }
 
 Tensor Network::lagrangian(const States& states) const {

@@ -16,7 +16,7 @@ Recipe Recipe::orrery(Form form, Target target, const States& data) {
     Index depth, width, batch, steps, iterations;
   };
   const std::map<Form, Size> sizes{{Form::structured, {3, 18, 128, 8'000, 200}},
-                                   {Form::black_box, {3, 22, 128, 8'000, 200}},
+                                   {Form::black_box, {2, 32, 128, 8'000, 200}},
                                    {Form::convex, {2, 12, 256, 10'000, 300}},
                                    {Form::graph, {2, 8, 32, 2'000, 100}},
                                    {Form::baseline, {2, 32, 128, 16'000, 40}}};
@@ -63,7 +63,7 @@ Index Recipe::residuals_per_step(Index weights) const {
 
 double Recipe::deviation(Index layer, Index inputs, Index outputs) const {
   if (source == Source::notebook) {
-    const double side = static_cast<double>(std::max(inputs, outputs));
+    const auto side = static_cast<double>(std::max(inputs, outputs));
     return (layer == 0 ? 2.2 : layer == depth ? side : 0.58 * static_cast<double>(layer)) / std::sqrt(side);
   }
   // A small last layer starts the mass matrix near the identity.

@@ -76,6 +76,7 @@ Motion Rollout::operator()(const States& starts, std::span<const double> times,
 std::vector<double> sample_times(double duration, double every) {
   std::vector<double> times;
   const auto before_the_end = static_cast<Index>(std::ceil(duration / every * (1 - 1e-12)));
+  times.reserve(before_the_end + 1);
   // To 15 digits, three times 0.1 is 0.3.
   for (Index index = 0; index < before_the_end; ++index)
     times.push_back(std::stod(fmt::format("{:.15g}", static_cast<double>(index) * every)));

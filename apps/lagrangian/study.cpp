@@ -33,10 +33,10 @@ Json published_results(Experiment experiment) {
 
 class Study {
  public:
-  Study(const StudyPlan& plan, const std::filesystem::path& folder, const Workspace& workspace)
+  Study(const StudyPlan& plan, std::filesystem::path folder, const Workspace& workspace)
       : plan_(plan),
         system_(plan.system),
-        folder_(folder),
+        folder_(std::move(folder)),
         workspace_(workspace),
         data_(draw_training_states(system_, is_quick() ? study_draws / 4 : study_draws, plan.seed)),
         trial_(Trial::of(system_, plan.seed)),
@@ -62,6 +62,8 @@ class Study {
 
   Recipe our_recipe(Form form, Target target = Target::accelerations) const {
     Recipe recipe = Recipe::orrery(form, target, data_);
+    // A whole ring is many inputs, and the wave's law is linear.
+    if (form == Form::baseline && system_.experiment == Experiment::wave) recipe.depth = 1;
     if (!is_quick()) return recipe;
     recipe.epochs = (recipe.epochs + 2) / 3;
     recipe.iterations = std::max<Index>(recipe.iterations / 10, form == Form::graph ? 40 : 1);

@@ -136,7 +136,7 @@ class AdaptiveBatch::Block {
     if (enough >= lanes_.size()) return true;
 
     std::vector<Index> kept = all_lanes();
-    std::ranges::stable_partition(kept, [&](Index lane) { return is_busy(lanes_[lane]); });
+    std::ranges::partition(kept, [&](Index lane) { return is_busy(lanes_[lane]); });
     kept.resize(enough);
     keep_lanes(kept);
     return true;

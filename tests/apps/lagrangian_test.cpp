@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(the_studys_three_files_train_the_same_network_as_a_table) {
   write_headerless("y_acc", {"a1", "a2"});
   write_headerless("y_lagrangian", {"lagrangian"});
   for (const std::string target : {"accelerations", "values"}) {
-    const std::string train = "lagrangian train --force" + tiny + "--target " + target;
+    const std::string train = fmt::format("lagrangian train --force{}--target {}", tiny, target);
     BOOST_TEST((json(train + " --input study") == json(train + " --input states.csv")), target);
   }
   io::write_file("short.txt", "1,2\n3,4\n");
