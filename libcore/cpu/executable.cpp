@@ -1,6 +1,7 @@
 #include "cpu/executable.hpp"
 
 #include <chrono>
+#include <utility>
 
 #include <tbb/parallel_for.h>
 

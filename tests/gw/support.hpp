@@ -38,18 +38,16 @@ inline std::string prior_text(const std::string& changes = "") {
   const bool has_components = text.starts_with("mass_1 = U");
   for (const std::string line :
        {"chirp_mass = bilby.gw.prior.UniformInComponentsChirpMass(name='chirp_mass', minimum=6, maximum=100)",
-        "mass_ratio = bilby.gw.prior.UniformInComponentsMassRatio(name='mass_ratio', minimum=0.125, "
-        "maximum=1)",
-        "luminosity_distance = bilby.gw.prior.UniformSourceFrame(name='luminosity_distance', minimum=1e2, "
-        "maximum=1e4)",
+        "mass_ratio = bilby.gw.prior.UniformInComponentsMassRatio(minimum=0.125, maximum=1)",
+        "luminosity_distance = bilby.gw.prior.UniformSourceFrame(minimum=1e2, maximum=1e4)",
         "a_1 = Uniform(0, 0.99)", "a_2 = Uniform(0, 0.99)", "tilt_1 = Sine()", "tilt_2 = Sine()",
         "phi_12 = Uniform(0, 2 * np.pi)", "phi_jl = Uniform(0, 2 * np.pi)", "theta_jn = Sine()",
         "phase = Uniform(0, 2 * np.pi)", "ra = Uniform(0, 2 * np.pi)", "dec = Cosine()",
         "psi = Uniform(0, np.pi)"}) {
     const bool is_replaced =
         ("\n" + changes).find("\n" + line.substr(0, line.find(' ') + 1)) != std::string::npos;
-    if (!is_replaced && !(has_components && line.find("InComponents") != std::string::npos))
-      text += line + "\n";
+    const bool is_superseded = has_components && line.find("InComponents") != std::string::npos;
+    if (!is_replaced && !is_superseded) text += line + "\n";
   }
   return text;
 }

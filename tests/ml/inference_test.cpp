@@ -145,7 +145,7 @@ BOOST_AUTO_TEST_CASE(samples_do_not_depend_on_the_threads) {
 }
 
 BOOST_AUTO_TEST_CASE(weights_are_summarised_and_resampled) {
-  const std::vector<double> log_weights{1000 + std::log(3), -INFINITY, 1000, NAN};
+  const std::vector<double> log_weights{1000 + std::log(3), -HUGE_VAL, 1000, std::nan("")};
   const WeightSummary summary = summarise_weights(log_weights);
   BOOST_TEST(std::abs(summary.evidence.log_value - 1000) < 1e-12);
   BOOST_TEST(std::abs(summary.effective_samples - 1.6) < 1e-12);
