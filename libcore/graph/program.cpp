@@ -56,9 +56,7 @@ std::unique_ptr<Program::Memory> Program::take_memory() const {
     idle_.pop_back();
     return memory;
   }
-  const std::size_t externals = reuse_.size();
-  return std::unique_ptr<Memory>(
-      new Memory{cpu::Executable::Workspace(executable_.plan()), Tensors(externals), Tensors(externals)});
+  return std::make_unique<Memory>(executable_.plan());
 }
 
 void Program::bind(Memory& memory, std::span<Tensor> inputs, bool may_reuse) const {

@@ -25,6 +25,9 @@ class Program {
     bool in_place = false;
   };
   struct Memory {
+    explicit Memory(const Plan& plan)
+        : workspace(plan), buffers(plan.externals.size()), spares(buffers.size()) {}
+
     cpu::Executable::Workspace workspace;
     // By external: the buffers of this replay, and those that earlier inputs gave up.
     Tensors buffers;

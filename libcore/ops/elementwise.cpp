@@ -36,7 +36,7 @@ Tensor rounding(MapOp op, const Tensor& x) {
   return is_floating(x.dtype()) ? apply_map(op, stop_gradient(x)) : x;
 }
 
-const Tensor& require_bool(std::string_view op, const Tensor& x) {
+Tensor require_bool(std::string_view op, const Tensor& x) {
   if (x.dtype() != boolean) {
     throw Error(
         fmt::format("{}: expected bools, not {}; compare it first, as in x != 0", op, name_of(x.dtype())));

@@ -15,7 +15,7 @@ namespace {
 
 Shape batch_of(const Tensor& a) { return a.shape().part(0, a.rank() - 2); }
 
-const Tensor& require_square(std::string_view op, const Tensor& a) {
+Tensor require_square(std::string_view op, const Tensor& a) {
   if (a.rank() < 2 || a.size(-1) != a.size(-2)) {
     throw Error(fmt::format("{}: the last two axes of {} must be equal, to make square matrices", op,
                             to_string(a.shape())));

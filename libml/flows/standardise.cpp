@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include <fmt/core.h>
 
@@ -23,7 +22,7 @@ Support checked(Support support) {
 
 // One vector for each property of the supports.
 struct Columns {
-  Columns(const std::vector<Support>& supports, Dtype dtype) : order(supports.size()) {
+  Columns(const std::vector<Support>& supports, Dtype dtype) {
     std::vector<double> centres;
     std::vector<double> half_widths;
     std::vector<bool> bounds;
@@ -38,8 +37,11 @@ struct Columns {
     half_width = astype(tensor(half_widths), dtype);
     is_bounded = tensor(bounds);
     is_angle = tensor(angles);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_partition(order, [&](Index i) { return !angles[i]; });
+    for (const bool wanted : {false, true}) {
+      for (Index i = 0; i < std::ssize(angles); ++i) {
+        if (angles[i] == wanted) order.push_back(i);
+      }
+    }
   }
 
   // The log slope of u -> centre + half_width tanh(u), or of the plain scaling, summed over a row.

@@ -23,7 +23,8 @@ class RandomProgram {
     const std::vector<Index> tiny{0, 1, 1, 2, 2, 3, 3, 4, 5, 7};
     const std::vector<Index> rows{40, 128, 131, 300, 520, 1100};
     const std::vector<Index> widths{1, 2, 8, 17, 33, 48, 70};
-    const bool large = seed % 8 < 2;
+    // Long runs thin them out, since under sanitizers each takes as long as thirty tiny ones.
+    const bool large = seed % (seed < 2000 ? 8 : 256) < 2;
     sizes_ = {pick(large ? rows : tiny), pick(large ? widths : tiny), pick(large ? widths : tiny),
               1 + below(3)};
   }
@@ -41,7 +42,9 @@ class RandomProgram {
     return values;
   }
 
+  // In the dtype of the inputs. The constants are the same in either.
   Tensors run(Tensors pool) {
+    dtype_ = pool[0].dtype();
     for (Index ops = 3 + below(16); ops > 0; --ops) {
       const Tensor x = below(3) > 0 ? pool.back() : pick(pool);
       const Tensor result = apply(x, pool);
@@ -60,7 +63,9 @@ class RandomProgram {
     return choices[below(std::ssize(choices))];
   }
 
-  Tensor noise(const Shape& shape) { return random::uniform(Key(engine_()), shape, -1, 1, dtype_); }
+  Tensor noise(const Shape& shape) {
+    return astype(random::uniform(Key(engine_()), shape, -1, 1, float32), dtype_);
+  }
 
   // An earlier value that broadcasts to this shape, or else a new one.
   Tensor partner(const Shape& shape, const Tensors& pool) {
@@ -100,7 +105,7 @@ class RandomProgram {
       case 6: return has_mask ? where(exact > 0, x, y) : -x;
       case 7: return has_mask ? x * relu(exact) : sigmoid(x);
       case 8: return astype(astype(x, float64), dtype_) * x;
-      case 9: return x * random::uniform(key_from(exact), x.shape(), dtype_);
+      case 9: return x * random::uniform(key_from(exact), x.shape(), float32);
       default: return x * sigmoid(x) + 0.1;
     }
   }
@@ -202,16 +207,22 @@ BOOST_AUTO_TEST_CASE(random_graphs_agree_eager_compiled_and_threaded) {
     const Tensors threaded = on_threads(threads, [&] { return outcome(compiled); });
     const Tensors eager_threaded = on_threads(threads, [&] { return outcome(step); });
 
-    // Sums that cancel keep the rounding error of their terms, of which there may be as many as the largest
-    // tensor has.
-    double scale = 1;
-    for (const Tensor& x : eager)
-      scale = std::max({scale, 1e-3 * static_cast<double>(x.size()), x.size() == 0 ? 0 : max(abs(x)).item()});
-    const double allowed = scale * (inputs[0].dtype() == float32 ? 2e-5 : 1e-13);
+    // Sums that cancel magnify rounding error. Float32 against float64 measures by how much.
+    const Dtype dtype = inputs[0].dtype();
+    const auto rounding_error = [&](std::size_t i) {
+      Tensors other = map_tensors(
+          inputs, [&](const Tensor& x) { return astype(x, dtype == float32 ? float64 : float32); });
+      Tensors results = step(other);
+      results.insert(results.end(), other.begin(), other.end());
+      return max(abs(results[i] - eager[i])).item() * (dtype == float32 ? 1 : 0x1p-29);
+    };
+    const double usual_error = dtype == float32 ? 1e-5 : 2e-14;
     for (std::size_t i = 0; i < eager.size(); ++i) {
       BOOST_TEST_CONTEXT("seed " << seed << ", result " << i) {
         BOOST_TEST_REQUIRE(all(isfinite(eager[i])).item<bool>());
-        BOOST_TEST_REQUIRE(close(serial[i], eager[i], {.absolute = allowed}));
+        if (!close(serial[i], eager[i], {usual_error, usual_error})) {
+          BOOST_TEST_REQUIRE(close(serial[i], eager[i], {usual_error, usual_error + 30 * rounding_error(i)}));
+        }
         BOOST_TEST_REQUIRE(close(threaded[i], serial[i]));
         BOOST_TEST_REQUIRE(close(eager_threaded[i], eager[i]));
       }
