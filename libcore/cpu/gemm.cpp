@@ -283,6 +283,13 @@ bool multiply_narrow(const Gemm<T>& p) {
   } else if (p.n == 1 && p.c_stride == 1 && p.a.row_stride == 1) {
     // A dense column is also a dense row, so the transposed product needs no other layout.
     multiply_by_tiles<T>({1, p.m, p.k, p.b.transposed(), p.a.transposed(), p.c, p.m, p.accumulate});
+  } else if (p.b.row_stride == 1 && p.m <= 32 && p.k * p.n >= (1 << 16) && !p.accumulate) {
+    // Turning a large b round would cost more than these few rows' arithmetic, so the product is turned
+    // instead. Each element is the same sum in the same order.
+    thread_local std::vector<T> turned;
+    turned.resize(std::max(std::ssize(turned), p.n * p.m));
+    multiply_by_tiles<T>({p.n, p.m, p.k, p.b.transposed(), p.a.transposed(), turned.data(), p.m});
+    pack<T>(p.c, p.c_stride, {turned.data(), 1, p.m}, p.m, p.n);
   } else {
     return false;
   }

@@ -52,6 +52,18 @@ Tensor emit_map(MapOp op, std::span<const Tensor> operands, const Shape& shape, 
   if (op == MapOp::multiply && is_stored_one(operands[0])) return expanded(operands[1]);
   if (op == MapOp::multiply && is_stored_one(operands[1])) return expanded(operands[0]);
 
+  // The gradients of a transposed weight are summed in the order in which they are stored.
+  const auto is_turned = [&](const Tensor& x) {
+    const Layout& layout = x.body().layout;
+    return shape.rank() == 2 && layout.shape == shape && !layout.is_dense() &&
+           layout.permuted({1, 0}).is_dense();
+  };
+  if (op == MapOp::add && std::ranges::all_of(operands, is_turned)) {
+    const auto turned = [](const Tensor& x) { return with_layout(x, x.body().layout.permuted({1, 0})); };
+    return turned(
+        emit(Map{op}, std::array{turned(operands[0]), turned(operands[1])}, {shape[1], shape[0]}, dtype));
+  }
+
   const Shape distinct = distinct_shape(operands, shape);
   if (distinct == shape) return emit(Map{op}, operands, shape, dtype);
   std::array<Tensor, 3> reduced;

@@ -36,9 +36,9 @@ BOOST_AUTO_TEST_CASE(products_and_their_epilogues_equal_eigens) {
   const std::vector<Index> sizes{1, 1, 2, 3, 7, 8, 15, 16, 17, 33, 48, 65, 130, 270};
   for (int trial = 0; trial < 300; ++trial) {
     const auto size = [&] { return sizes[engine() % sizes.size()]; };
-    const Index m = size();
-    const Index k = trial % 50 == 0 ? 1100 : size();
-    const Index n = size();
+    const Index m = trial % 25 == 6 ? 5 : size();
+    const Index k = trial % 50 == 0 ? 1100 : trial % 25 == 6 ? 270 : size();
+    const Index n = trial % 25 == 6 ? 270 : size();
     if (m * k * n > 400'000) continue;
     const Dtype dtype = trial % 2 == 0 ? float32 : float64;
     const Key key(trial);
