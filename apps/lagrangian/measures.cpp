@@ -1,6 +1,7 @@
 #include "lagrangian/measures.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -39,9 +40,14 @@ Trial Trial::of(const System& system, std::uint64_t seed) {
 
 Motion Trial::run(const Model& model, const std::string& label) const {
   constexpr double steps_per_second = 2'000;  // Some ten times what the true motion takes.
+  const double tolerance =
+      std::clamp(1e-5 * model.results["error"].number(), RolloutOptions{}.tolerance, 1e-5);
+  // A fifth-order method needs fewer steps at a looser tolerance, so a poor model's stiff runs are given up
+  // sooner.
+  const double allowance = std::pow(1e-10 / tolerance, 0.2);
   const RolloutOptions options{
-      .tolerance = std::clamp(1e-5 * model.results["error"].number(), RolloutOptions{}.tolerance, 1e-5),
-      .most_steps = static_cast<Index>(steps_per_second * std::max(duration, 10.0))};
+      .tolerance = tolerance,
+      .most_steps = static_cast<Index>(allowance * steps_per_second * std::max(duration, 10.0))};
   const Rollout rollout([&](const States& states) { return model.accelerations(states); }, coordinates(),
                         model.range_for(coordinates()), options);
   Progress progress(label, 100 * starts.rows());
