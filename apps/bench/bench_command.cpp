@@ -35,9 +35,9 @@ class Bench : public Command {
                  {"fastest", fastest},
                  {"samples", samples},
                  {"threads", threads()},
-                 {"device", context.device}},
+                 {"device", std::string(name_of(context.used))}},
             fmt::format("{} {}: {:.1f} us, the median of {} samples (fastest {:.1f} us; {} threads, {})\n",
-                        name_, task_, sampler.median(), samples, fastest, threads(), context.device)};
+                        name_, task_, sampler.median(), samples, fastest, threads(), name_of(context.used))};
   }
 
  private:

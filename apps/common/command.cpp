@@ -70,13 +70,13 @@ void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
 
   if (context.device == "cuda")
     throw InputError("--device cuda: this Orrery has no CUDA back end; use --device cpu");
-  context.device = "cpu";
   set_threads(static_cast<int>(thread_limit.value_or(0)));
 
   const Outcome outcome = command->run(context);
-  if (json) return print(outcome.json.with({{"device", context.device}}).dump() + "\n");
+  if (json) return print(outcome.json.with({{"device", std::string(name_of(context.used))}}).dump() + "\n");
   print(outcome.text);
-  fmt::print(stderr, "Device: {}, {} thread{}\n", context.device, threads(), threads() == 1 ? "" : "s");
+  fmt::print(stderr, "Device: {}, {} thread{}\n", name_of(context.used), threads(),
+             threads() == 1 ? "" : "s");
 }
 
 void dispatch(std::span<const CommandEntry> commands, Arguments arguments, bool& json) {
@@ -100,6 +100,8 @@ void dispatch(std::span<const CommandEntry> commands, Arguments arguments, bool&
 }
 
 }  // namespace
+
+Device Context::device_for(const Work& /*work*/) const { return used; }
 
 const char* version() { return ORRERY_VERSION; }
 

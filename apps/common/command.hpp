@@ -6,15 +6,29 @@
 #include <string>
 #include <vector>
 
+#include <orrery/core/tensor.hpp>
+
 #include "common/json.hpp"
 #include "common/options.hpp"
 
 namespace orrery::app {
 
+// The size of a job, to within a factor of two or three. Training takes about 6 operations for each weight
+// and row seen, and inference 2.
+struct Work {
+  double operations = 0;  // Floating-point, in all.
+  double steps = 1;       // How many parts must follow one another, such as training steps.
+};
+
 // The options that every command has and may need to know. The thread limit is already in force.
 struct Context {
   std::uint64_t seed = 0;
-  std::string device = "auto";  // "cpu" by the time that a command runs.
+  std::string device = "auto";  // As asked for.
+  mutable Device used = Device::cpu;
+
+  // The device that was asked for; under "auto", the GPU if there is one and it would finish first. A command
+  // that never calls this is reported as having run on the CPU.
+  Device device_for(const Work& work) const;
 };
 
 // What goes to standard output: `json` under --json, and otherwise `text`.

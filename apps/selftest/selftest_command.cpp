@@ -61,9 +61,9 @@ class Selftest : public Command {
                               fmt::join(failures, "\n")));
     }
     return {
-        Json{{"ops", std::ssize(entries)}, {"device", context.device}},
+        Json{{"ops", std::ssize(entries)}, {"device", std::string(name_of(context.used))}},
         fmt::format("All {} ops passed on the {}: derivatives to third order, and float32 against float64.\n",
-                    entries.size(), context.device)};
+                    entries.size(), name_of(context.used))};
   }
 };
 

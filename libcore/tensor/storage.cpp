@@ -30,7 +30,7 @@ void ask_for_huge_pages(void* data, std::size_t bytes) {
 
 }  // namespace
 
-Storage::Storage(Index bytes) : bytes_(bytes) {
+Storage::Storage(Index bytes, Device device) : bytes_(bytes), device_(device) {
   data_ = tiny_.data();
   if (bytes <= std::ssize(tiny_)) return;
   data_ = static_cast<std::byte*>(allocate(bytes));

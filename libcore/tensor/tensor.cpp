@@ -33,12 +33,20 @@ int axis_of(std::string_view op, Index axis, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
+std::string_view name_of(Device device) { return device == Device::cuda ? "cuda" : "cpu"; }
+
+Tensor to(const Tensor& x, Device device) {
+  if (device == Device::cuda) throw InputError("this Orrery has no CUDA back end");
+  return x;
+}
+
 void Tensor::throw_undefined() {
   throw Error("this tensor has no value: it was declared but never assigned");
 }
 
 const Shape& Tensor::shape() const { return body().layout.shape; }
 Dtype Tensor::dtype() const { return body().dtype; }
+Device Tensor::device() const { return untracked(*this).body().is_on_gpu() ? Device::cuda : Device::cpu; }
 Index Tensor::size(int axis) const { return shape()[axis_of("size", axis, rank())]; }
 
 void Tensor::require_one_element() const {

@@ -24,8 +24,8 @@ struct HostArray {
   void require_dtype(Dtype wanted) const;
 };
 
-// Outside code as an op: the last resort, since it neither fuses nor runs on a GPU. It has no derivative
-// until it is made the `value` of a `CustomOp` or an `Elementwise`.
+// Outside code as an op: the last resort, since it does not fuse, and a GPU has to wait while the host runs
+// it. It has no derivative until it is made the `value` of a `CustomOp` or an `Elementwise`.
 struct Kernel {
   std::string name;
   // Must write all of `result`, leave `inputs` alone and depend on nothing else: equal calls are merged and

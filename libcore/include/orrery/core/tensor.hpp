@@ -15,6 +15,12 @@ namespace orrery {
 
 struct TensorBody;
 
+// Where a tensor's elements are. An op runs on the GPU if any of its operands is there.
+enum class Device : std::uint8_t { cpu, cuda };
+
+// "cpu" or "cuda"
+std::string_view name_of(Device device);
+
 // An immutable n-dimensional array. Copies are cheap and share their elements.
 class Tensor {
  public:
@@ -25,6 +31,8 @@ class Tensor {
   bool defined() const { return body_ != nullptr; }
   const Shape& shape() const;
   Dtype dtype() const;
+  // While `compile` is tracing, a tensor has no elements yet, and this is `cpu`.
+  Device device() const;
   int rank() const { return shape().rank(); }
   Index size() const { return shape().elements(); }
   // The size of one axis; negative axes count from the end.
@@ -72,6 +80,10 @@ class Tensor {
 };
 
 using Tensors = std::vector<Tensor>;
+
+// `x` with its elements on `device`. Derivatives pass through. A compiled function runs on one device as a
+// whole, so its traced tensors stay as they are.
+Tensor to(const Tensor& x, Device device);
 
 // A new tensor and its elements in row-major order, which must all be written before the tensor is used.
 struct BlankTensor {

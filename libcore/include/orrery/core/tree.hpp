@@ -135,6 +135,23 @@ Tree map_tensors(Tree tree, Function function) {
   return tree;
 }
 
+// The tree with every tensor on `device`.
+template <class Tree>
+Tree to(Tree tree, Device device) {
+  for_each_tensor(tree, [&](Tensor& leaf) { leaf = to(std::as_const(leaf), device); });
+  return tree;
+}
+
+// The GPU if any tensor of the tree is there.
+template <class Tree>
+Device device_of(const Tree& tree) {
+  Device device = Device::cpu;
+  for_each_tensor(tree, [&](const Tensor& leaf) {
+    if (leaf.device() != Device::cpu) device = leaf.device();
+  });
+  return device;
+}
+
 void require_tensor_count(std::size_t wanted, std::size_t given);
 
 // The tree with these tensors, in the order of `tensors_of`.

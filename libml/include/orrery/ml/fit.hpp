@@ -32,6 +32,8 @@ struct FitOptions {
   Index batch = 128;
   // For the order of the rows and for `Batch::key`.
   std::uint64_t seed = 0;
+  // Where the steps run; a model that is already on the GPU trains there. It comes back where it was.
+  Device device = Device::cpu;
 
   // If it has rows, the model ends with the weights of its best epoch, unless `keep_best` is off.
   Dataset validation;
