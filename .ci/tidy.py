@@ -15,7 +15,9 @@ from pathlib import Path
 
 BUILD = Path("build")
 TIDY = ["clang-tidy-19", "--quiet", "-p", str(BUILD), "--extra-arg=-Wno-unknown-warning-option"]
-CONFIGS = [str(path.resolve()) for path in sorted(Path().glob("**/.clang-tidy"))]
+PLUGIN = Path(".ci/skip_system_headers.cpp").resolve()
+PLUGIN_COMMAND = ["g++", "-std=c++17", "-isystem", "/usr/lib/llvm-19/include"]
+CONFIGS = [str(path.resolve()) for path in [PLUGIN, *sorted(Path().glob("**/.clang-tidy"))]]
 
 
 def output_of(command: list[str]) -> str:
@@ -38,12 +40,24 @@ def fingerprint(command: str, version: str) -> str:
     return total.hexdigest()
 
 
+def built_plugin(folder: Path, version: str) -> Path:
+    library = folder / f"{hashlib.sha256(digest(PLUGIN) + version.encode()).hexdigest()}.so"
+    if not library.exists():
+        partial = library.with_suffix(f".{os.getpid()}")
+        output_of([*PLUGIN_COMMAND, "-shared", "-fPIC", str(PLUGIN), "-o", str(partial)])
+        partial.rename(library)
+    return library
+
+
 def main() -> int:
-    passes = Path(sys.argv[1])
+    passes = Path(sys.argv[1]).resolve()
     passes.mkdir(parents=True, exist_ok=True)
     database = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {(BUILD / entry["file"]).resolve(): entry["command"] for entry in database}
     version = output_of([TIDY[0], "--version"]).splitlines()[0]
+    tidy = [*TIDY, f"--load={built_plugin(passes, version)}"]
+    # Meson does not build the plugin.
+    commands[PLUGIN] = shlex.join([*PLUGIN_COMMAND, "-MD", str(PLUGIN)])
 
     def complaints(source: str) -> str:
         command = commands.get(Path(source).resolve())
@@ -52,7 +66,8 @@ def main() -> int:
         mark = passes / fingerprint(command, version)
         if mark.exists():
             return ""
-        result = subprocess.run([*TIDY, source], check=False, capture_output=True, text=True)
+        flags = ["--", *PLUGIN_COMMAND[1:]] if Path(source).resolve() == PLUGIN else []
+        result = subprocess.run([*tidy, source, *flags], check=False, capture_output=True, text=True)
         if result.returncode != 0:
             return result.stdout or result.stderr
         mark.touch()
