@@ -1,6 +1,7 @@
 #include "io/header.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 
 #include <fmt/format.h>
@@ -114,7 +115,64 @@ Lines first_content(Lines lines, std::string_view file) {
   return lines;
 }
 
+// The place, from 0, of the column that a choice such as "3" means.
+std::optional<Index> place_of(std::string_view choice) {
+  choice = trimmed(choice);
+  Index number = 0;
+  const auto [end, fault] = std::from_chars(choice.data(), choice.data() + choice.size(), number);
+  if (fault != std::errc() || end != choice.data() + choice.size()) return std::nullopt;
+  return number - 1;
+}
+
+// The first line of several numbers, one of them at `place`. Its columns are called by their numbers.
+Header find_rows(const Lines& top, std::string_view file, Index place) {
+  const Lines first = first_content(top, file);
+  for (Lines lines = first; !lines.done() && lines.number() <= searched_lines; lines.advance()) {
+    if (lines.is_comment()) continue;
+    // As in `assume_header`, spaces come before commas.
+    for (const char separator : {'\t', ';', ' ', ','}) {
+      const Names cells = peek_cells(lines, separator);
+      if (std::ssize(cells) <= place || !looks_numeric(cells[place])) continue;
+      if (std::ranges::count_if(cells, looks_numeric) < 2) continue;
+      if (separator == ' ' && std::ranges::any_of(cells, [](auto& cell) { return cell.ends_with(','); }))
+        continue;
+      Header header{Names(cells.size()), separator, lines.number(), lines};
+      for (Index column = 0; column < filled(cells); ++column)
+        header.names[column] = fmt::to_string(column + 1);
+      return header;
+    }
+  }
+  throw InputError(fmt::format("{}, line {}: expected rows with a number in column {}, but found {}", file,
+                               first.number(), place + 1, excerpt(first.current())));
+}
+
 }  // namespace
+
+Header find_choices(Lines lines, std::string_view file, const Names& choices) {
+  Names names;
+  for (const std::string& choice : choices) {
+    if (!place_of(choice)) names.push_back(choice);
+    if (place_of(choice).value_or(0) < 0)
+      throw InputError(fmt::format("{}: there is no column {}; they are numbered from 1", file, choice));
+  }
+  Header header = names.empty() ? find_rows(lines, file, place_of(choices[0]).value_or(0))
+                                : find_header(lines, file, names);
+  // A column may be called 2 without being the second.
+  for (std::string& name : header.names)
+    if (place_of(name)) name = "column " + name;
+  for (const std::string& choice : choices) {
+    const std::optional<Index> place = place_of(choice);
+    if (!place) continue;
+    if (*place >= std::ssize(header.names))
+      throw InputError(fmt::format("{}, line {}: there is no column {}; the table has {}", file, header.line,
+                                   choice, header.names.size()));
+    if (position_of(names, header.names[*place]) < std::ssize(names))
+      throw InputError(fmt::format("{}: column {} is also chosen by its name, {}", file, choice,
+                                   excerpt(header.names[*place])));
+    header.names[*place] = choice;
+  }
+  return header;
+}
 
 Header find_header(Lines lines, std::string_view file, const Names& needed) {
   Header header = search(lines, needed);

@@ -162,6 +162,11 @@ Table read_table(const std::filesystem::path& path, const std::vector<std::strin
   return parse_table(read_file(path, max_table_bytes), path.string(), needed);
 }
 
+Table read_table_by_name_or_number(const std::filesystem::path& path,
+                                   const std::vector<std::string>& choices) {
+  return parse(read_file(path, max_table_bytes), path.string(), choices, find_choices);
+}
+
 Table read_headerless_table(const std::filesystem::path& path, const std::vector<std::string>& names) {
   return parse(read_file(path, max_table_bytes), path.string(), names, assume_header);
 }

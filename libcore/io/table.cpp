@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -37,6 +38,11 @@ std::vector<double> parse_column(const Cells& cells, Index column) {
     tbb::parallel_for(Index{0}, cells.rows(), chunk, parse_chunk);
   }
   return values;
+}
+
+bool marks_a_gap(std::string_view cell) {
+  return parse_number(cell) ||
+         std::ranges::any_of(std::array{"", "NA", "N/A", "#N/A"}, std::bind_front(same_name, cell));
 }
 
 std::string why_ambiguous(std::string_view cell) {
@@ -110,6 +116,10 @@ std::vector<double> Table::numbers(std::string_view name, NonFinite non_finite) 
   for (Index row = 0; row < rows_; ++row) {
     if (std::isfinite(values[row])) continue;
     const std::string cell = text(row, name);
+    if (non_finite == NonFinite::as_gaps && marks_a_gap(cell)) {
+      values[row] = std::numeric_limits<double>::quiet_NaN();
+      continue;
+    }
     if (!parse_number(cell)) reject(row, name, why_not_a_number(cell));
     if (non_finite == NonFinite::refuse) reject(row, name, excerpt(cell) + " is not a finite number");
   }

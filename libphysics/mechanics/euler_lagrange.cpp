@@ -81,6 +81,14 @@ Tensor accelerations(const Lagrangian& lagrangian, const Tensor& q, const Tensor
   return solve_unless_singular(sweeps.matrices(mass), force);
 }
 
+// The momenta change as the state moves along (v, a).
+Tensor inverse_dynamics(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v, const Tensor& a) {
+  require_state(q, v);
+  const auto gradient = [&](const Tensors& at) { return row_grad<0, 1>(lagrangian)(at[0], at[1]); };
+  const auto [here, rate] = jvp(gradient, Tensors{q, v}, Tensors{v, broadcast_to(a, v.shape())});
+  return std::get<1>(rate) - std::get<0>(here);
+}
+
 Tensor momenta(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v) {
   require_state(q, v);
   return row_grad<1>(lagrangian)(q, v);

@@ -5,9 +5,11 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/io/file.hpp>
 #include <orrery/core/io/table.hpp>
 
 #include "io/support.hpp"
+#include "scratch.hpp"
 
 using namespace orrery;
 using namespace orrery::io;
@@ -212,6 +214,25 @@ BOOST_AUTO_TEST_CASE(rows_split_alike_with_and_without_quotes) {
     };
     BOOST_TEST_REQUIRE(starting_with("7") == starting_with("\"7\""), rest);
   }
+}
+
+BOOST_AUTO_TEST_CASE(measurements_are_chosen_by_name_or_number_and_may_have_gaps) {
+  const Scratch scratch;
+  const auto read = [&](const std::string& text, const std::vector<std::string>& choices) {
+    write_file(scratch.path("track.csv"), text);
+    return read_table_by_name_or_number(scratch.path("track.csv"), choices);
+  };
+  for (const char* text : {"2 masses\nt,x,x\n0,1.5,2.5\n1,,NA\n", "0, 1.5, 2.5\n1, , nan\n",
+                           "t;x;x\n0;1,5;2,5\n1;;#N/A\n", "0\t1.5\t2.5\n1\t\t\n"}) {
+    const Table table = read(text, {"1", "3"});
+    BOOST_TEST(table.numbers("1") == Numbers({0, 1}));
+    const Numbers values = table.numbers("3", NonFinite::as_gaps);
+    BOOST_TEST((values[0] == 2.5 && std::isnan(values[1])), text);
+  }
+  BOOST_TEST(read("t,3,x\n0,1,2\n", {"t", "3"}).numbers("3") == Numbers({2}));
+  check_refused([&] { read("t,x\n0,1\n", {"t", "3"}); }, "there is no column 3; the table has 2");
+  check_refused([&] { read("t,x\n0,1\n", {"t", "0"}); }, "numbered from 1");
+  check_refused([&] { read("t,x\n0,lost\n", {"t", "2"}).numbers("2", NonFinite::as_gaps); }, "line 2");
 }
 
 BOOST_AUTO_TEST_CASE(survives_damage) {

@@ -2,6 +2,7 @@
 
 #include <orrery/core.hpp>
 #include <orrery/physics/euler_lagrange.hpp>
+#include <orrery/physics/systems/chain.hpp>
 
 #include "check.hpp"
 
@@ -17,6 +18,13 @@ Tensor polar(const Tensor& q, const Tensor& v) {
 }
 
 }  // namespace
+
+BOOST_AUTO_TEST_CASE(inverse_dynamics_gives_back_the_forces) {
+  const physics::Chain<> chain{{{2, 1.2}, {0.5, 0.7}, {1, 0.3}}};
+  const Tensors draws = unstack(random::normal(Key(3), {3, 20, 3}));
+  const Tensor a = physics::accelerations(chain, draws[0], draws[1], draws[2]);
+  BOOST_TEST(close(physics::inverse_dynamics(chain, draws[0], draws[1], a), draws[2], {1e-10, 1e-10}));
+}
 
 BOOST_AUTO_TEST_CASE(polar_motion_has_its_textbook_terms) {
   const Tensor q = random::uniform(Key(0), {300, 2}, 0.5, 2);

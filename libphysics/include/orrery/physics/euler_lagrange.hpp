@@ -25,6 +25,9 @@ struct Coupling {
 Tensor accelerations(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v,
                      const Tensor& forces = {}, Coupling coupling = {});
 
+// The forces [rows, n] that cause the accelerations a.
+Tensor inverse_dynamics(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v, const Tensor& a);
+
 // dL/dv [rows, n]
 Tensor momenta(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v);
 

@@ -14,7 +14,8 @@ namespace orrery::io {
 
 struct Cells;
 
-enum class NonFinite : std::uint8_t { refuse, allow };
+// `as_gaps` is for measurements: an empty cell, NA, N/A, #N/A, NaN and infinity all give NaN.
+enum class NonFinite : std::uint8_t { refuse, allow, as_gaps };
 
 // Named columns of equal length, read from a file or added one by one. Names are matched without regard to
 // case or surrounding spaces. Cells from a file keep their text, so they are written out as they came in.
@@ -83,6 +84,12 @@ class Table {
 Table read_table(const std::filesystem::path& path, const std::vector<std::string>& needed);
 // The same from memory. `name` stands for the file in messages.
 Table parse_table(std::string text, std::string_view name, const std::vector<std::string>& needed);
+
+// Like `read_table`, but a choice such as "3" means the third column, which then goes by that name. If all
+// the choices are numbers, the rows begin at the first line with a number in the first choice, and need no
+// header.
+Table read_table_by_name_or_number(const std::filesystem::path& path,
+                                   const std::vector<std::string>& choices);
 
 // Reads exactly as many columns of numbers as there are `names`, by position. Lines above the first row of
 // numbers are skipped, except that a header with these very names gives their order.
