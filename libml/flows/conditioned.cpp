@@ -22,20 +22,34 @@ nn::ResidualNet new_conditioner(Index inputs, Index outputs, const Key& key,
   return net;
 }
 
+// Bounded, so that one bad batch cannot overflow the scale.
+Tensor log_scale_from(const Tensor& raw) { return 3 * tanh(raw / 3); }
+
 Mapped apply_warp(const Conditioned& step, const Tensor& outputs, const Tensor& x, Direction direction) {
-  const Tensor raw = reshape(outputs, x.shape().followed_by({step.warp.numbers()}));
-  Mapped moved;
-  if (step.warp.kind == Warp::Kind::spline) {
-    const Spline spline = Spline::with_tails(raw, step.warp.bound, damping_of(step.conditioner));
-    moved = direction == Direction::forward ? spline.forward(x) : spline.inverse(x);
-  } else {
-    // Bounded, so that one bad batch cannot overflow the scale.
-    const Tensor log_scale = 3 * tanh(select(raw, -1, 0) / 3);
+  const Warp& warp = step.warp;
+  const bool forwards = direction == Direction::forward;
+  const Tensor raw = reshape(outputs, x.shape().followed_by({warp.numbers()}));
+  const auto affine = [&](const Tensor& value) {
+    const Tensor log_scale = log_scale_from(select(raw, -1, 0));
     const Tensor shift = select(raw, -1, 1);
-    moved = direction == Direction::forward ? Mapped{x * exp(log_scale) + shift, log_scale}
-                                            : Mapped{(x - shift) * exp(-log_scale), -log_scale};
-  }
+    return forwards ? Mapped{value * exp(log_scale) + shift, log_scale}
+                    : Mapped{(value - shift) * exp(-log_scale), -log_scale};
+  };
+  const auto spline = [&](const Tensor& value) {
+    const Spline curve = Spline::with_tails(slice(raw, -1, warp.kind == Warp::Kind::both ? 2 : 0), warp.bound,
+                                            damping_of(step.conditioner));
+    return forwards ? curve.forward(value) : curve.inverse(value);
+  };
+  const bool spline_first = warp.kind == Warp::Kind::spline || (warp.kind == Warp::Kind::both && !forwards);
+  Mapped moved = spline_first ? spline(x) : affine(x);
+  if (warp.kind == Warp::Kind::both) moved.then(spline_first ? affine(moved.value) : spline(moved.value));
   return {moved.value, sum(moved.log_det, 1)};
+}
+
+// [rows, n, n], zero on and above the diagonal.
+Tensor shear_of(const Whitening& whitening, const Tensor& context) {
+  const Index n = whitening.shift.bias.size();
+  return tril(reshape(whitening.shear(context), {context.size(0), n, n}), -1);
 }
 
 Mapped couple(const Conditioned& step, const Tensor& x, const Tensor& context, nn::TrainingPass* training,
@@ -75,6 +89,28 @@ std::vector<Turn> turns_of(const nn::ResidualNet& net, const Tensor& outputs) {
 }
 
 }  // namespace
+
+Whitening::Whitening(Index n, Index context, Dtype dtype) {
+  for (nn::Linear* layer : {&shift, &scale, &shear}) {
+    const Index outputs = layer == &shear ? n * n : n;
+    layer->weight = zeros({context, outputs}, dtype);
+    layer->bias = zeros({outputs}, dtype);
+  }
+}
+
+Mapped Whitening::forward(const Tensor& x, const Tensor& context) const {
+  const Tensor log_scale = log_scale_from(scale(context));
+  const Tensor centred = x - shift(context);
+  const Tensor sheared = centred + vecdot(shear_of(*this, context), expand_dims(centred, 1));
+  return {sheared * exp(log_scale), broadcast_to(sum(log_scale, 1), {x.size(0)})};
+}
+
+Mapped Whitening::inverse(const Tensor& y, const Tensor& context) const {
+  const Tensor log_scale = log_scale_from(scale(context));
+  const Tensor undo = inv(shear_of(*this, context) + eye(y.size(1), y.dtype()));
+  return {vecdot(undo, expand_dims(y * exp(-log_scale), 1)) + shift(context),
+          broadcast_to(-sum(log_scale, 1), {y.size(0)})};
+}
 
 Conditioned Conditioned::coupling(Index n, Index kept, const Warp& warp, const Key& key,
                                   const nn::ResidualOptions& network) {

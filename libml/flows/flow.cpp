@@ -56,21 +56,26 @@ Tensor log_prob_of(const Flow& flow, const Mapped& noise) {
 Flow::Flow(std::vector<Support> parameters, const Key& key, const FlowOptions& options)
     : supports(std::move(parameters)) {
   if (supports.empty() || options.transforms < 1 || options.warp.bins < 1 ||
-      (options.embedding > 0 && options.context < 1)) {
+      ((options.embedding > 0 || options.whiten) && options.context < 1)) {
     throw InputError(
         fmt::format("Flow: {} parameters, {} transforms and {} bins must each be at least 1, and an "
-                    "embedding needs a context",
+                    "embedding or whitening needs a context",
                     supports.size(), options.transforms, options.warp.bins));
   }
-  nn::ResidualOptions network = options.network;
-  network.context = 0;
-  network.autoregressive = false;
+  const auto given = [](nn::ResidualOptions network, Index context) {
+    network.context = context;
+    network.autoregressive = false;
+    return network;
+  };
   if (options.embedding > 0)
-    embedding.emplace(options.context, options.embedding, key.fold("embedding"), network);
-  network.context = options.embedding > 0 ? options.embedding : options.context;
+    embedding.emplace(options.context, options.embedding, key.fold("embedding"),
+                      given(options.embedding_network.value_or(options.network), 0));
+  const nn::ResidualOptions network =
+      given(options.network, options.embedding > 0 ? options.embedding : options.context);
 
   const Index angles = std::ranges::count(supports, Support::Kind::periodic, &Support::kind);
   const Index reals = std::ssize(supports) - angles;
+  if (options.whiten && reals > 0) whitening.emplace(reals, network.context, network.dtype);
   for (Index i = 0; reals > 0 && i <= options.transforms; ++i) {
     mixings.emplace_back(reals, key.fold("mixing").fold(i), network.dtype);
     if (i == options.transforms) break;
@@ -91,6 +96,7 @@ Mapped Flow::to_noise(const Tensor& x, const Tensor& context, nn::TrainingPass* 
   const Tensor features = embedded(*this, context, training);
   const Index reals = count_reals(*this);
   Mapped total{slice(columns, 1, 0, reals), astype(standard.log_det, columns.dtype())};
+  if (whitening) total.then(whitening->forward(total.value, features));
   for (std::size_t i = 0; i < mixings.size(); ++i) {
     total.then(mixings[i].forward(total.value));
     if (i < steps.size()) total.then(steps[i].forward(total.value, features, training));
@@ -112,6 +118,7 @@ Mapped Flow::from_noise(const Tensor& noise, const Tensor& context) const {
     if (i < steps.size()) total.then(steps[i].inverse(total.value, features));
     total.then(mixings[i].inverse(total.value));
   }
+  if (whitening) total.then(whitening->inverse(total.value, features));
   for (Index i = 0; i < std::ssize(circles); ++i) {
     const Mapped angle = circles[i].inverse(slice(columns, 1, reals + i, reals + i + 1),
                                             features_before(total.value, reals, i), features);

@@ -44,6 +44,12 @@ struct Table {
     return (density[row] + slope(row) * (value - x[row])) / cumulative.back();
   }
 
+  double below(double value) const {
+    const std::size_t row = interval(x, value);
+    const double past = value - x[row];
+    return (cumulative[row] + past * (density[row] + slope(row) * past / 2)) / cumulative.back();
+  }
+
   double quantile(double probability) const {
     const std::size_t row = interval(cumulative, probability * cumulative.back());
     const double rest = probability * cumulative.back() - cumulative[row];
@@ -54,23 +60,34 @@ struct Table {
 
 }  // namespace
 
-Distribution::Distribution(double minimum, double maximum, Function density, Function quantile)
-    : minimum_(minimum), maximum_(maximum), density_(std::move(density)), quantile_(std::move(quantile)) {}
+Distribution::Distribution(double minimum, double maximum, Function density, Function quantile,
+                           Function cumulative)
+    : minimum_(minimum),
+      maximum_(maximum),
+      density_(std::move(density)),
+      quantile_(std::move(quantile)),
+      cumulative_(std::move(cumulative)) {}
 
 double Distribution::quantile(double probability) const {
   return std::clamp(quantile_(probability), minimum_, maximum_);
 }
 
+double Distribution::cumulative(double x) const {
+  return std::clamp(cumulative_(std::clamp(x, minimum_, maximum_)), 0.0, 1.0);
+}
+
 Distribution Distribution::fixed(double value) {
   if (!std::isfinite(value)) throw InputError(fmt::format("a fixed value must be finite, not {}", value));
-  return {value, value, [](double) { return 1.0; }, [=](double) { return value; }};
+  return {value, value, [](double) { return 1.0; }, [=](double) { return value; },
+          [](double) { return 1.0; }};
 }
 
 Distribution Distribution::uniform(double minimum, double maximum) {
   require_order(minimum, maximum);
   const double width = maximum - minimum;
   Distribution made{minimum, maximum, [=](double) { return 1 / width; },
-                    [=](double p) { return minimum + p * width; }};
+                    [=](double p) { return minimum + p * width; },
+                    [=](double x) { return (x - minimum) / width; }};
   made.is_uniform_ = true;
   return made;
 }
@@ -80,7 +97,8 @@ Distribution Distribution::sine(double minimum, double maximum) {
   const double top = std::cos(minimum);
   const double total = top - std::cos(maximum);
   return {minimum, maximum, [=](double x) { return std::sin(x) / total; },
-          [=](double p) { return std::acos(std::max(top - p * total, -1.0)); }};
+          [=](double p) { return std::acos(std::max(top - p * total, -1.0)); },
+          [=](double x) { return (top - std::cos(x)) / total; }};
 }
 
 Distribution Distribution::cosine(double minimum, double maximum) {
@@ -88,14 +106,16 @@ Distribution Distribution::cosine(double minimum, double maximum) {
   const double bottom = std::sin(minimum);
   const double total = std::sin(maximum) - bottom;
   return {minimum, maximum, [=](double x) { return std::cos(x) / total; },
-          [=](double p) { return std::asin(std::min(bottom + p * total, 1.0)); }};
+          [=](double p) { return std::asin(std::min(bottom + p * total, 1.0)); },
+          [=](double x) { return (std::sin(x) - bottom) / total; }};
 }
 
 Distribution Distribution::power_law(double exponent, double minimum, double maximum) {
   require_order(minimum, maximum);
   const double power = exponent + 1;
-  const double bottom = power == 0 ? std::log(minimum) : std::pow(minimum, power) / power;
-  const double total = (power == 0 ? std::log(maximum) : std::pow(maximum, power) / power) - bottom;
+  const auto integral = [=](double x) { return power == 0 ? std::log(x) : std::pow(x, power) / power; };
+  const double bottom = integral(minimum);
+  const double total = integral(maximum) - bottom;
   if (minimum < 0 || !std::isnormal(total))
     throw InputError(
         fmt::format("a power law of exponent {} cannot run from {} to {}", exponent, minimum, maximum));
@@ -103,7 +123,8 @@ Distribution Distribution::power_law(double exponent, double minimum, double max
           [=](double p) {
             return power == 0 ? std::exp(bottom + p * total)
                               : std::pow(power * (bottom + p * total), 1 / power);
-          }};
+          },
+          [=](double x) { return (integral(x) - bottom) / total; }};
 }
 
 Distribution Distribution::tabulated(const Function& density, double minimum, double maximum) {
@@ -125,7 +146,7 @@ Distribution Distribution::tabulated(const Function& density, double minimum, do
   }
   if (table->cumulative.back() == 0) throw InputError("the density is zero throughout");
   return {minimum, maximum, [=](double x) { return table->at(x); },
-          [=](double p) { return table->quantile(p); }};
+          [=](double p) { return table->quantile(p); }, [=](double x) { return table->below(x); }};
 }
 
 }  // namespace orrery::inference

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <boost/math/special_functions/gamma.hpp>
 #include <fmt/core.h>
 
 #include <orrery/core/error.hpp>
@@ -71,6 +72,27 @@ double jensen_shannon(std::span<const double> sample, std::span<const double> re
   double sum = 0;
   for (int bin = 0; bin < bins; ++bin) sum += term(first[bin], second[bin]) + term(second[bin], first[bin]);
   return std::max(sum, 0.0);
+}
+
+double uniformity_p_value(std::vector<double> values) {
+  if (values.empty()) throw Error("uniformity_p_value: the sample is empty");
+  std::ranges::sort(values);
+  const auto count = static_cast<double>(values.size());
+  double gap = 0;
+  for (std::size_t rank = 0; rank < values.size(); ++rank)
+    gap = std::max(gap, 0.5 / count + std::abs(values[rank] - (static_cast<double>(rank) + 0.5) / count));
+  // The limiting distribution, with Vrbik's 2018 correction for a finite sample.
+  const double scaled = std::sqrt(count) * gap;
+  const double corrected = scaled + 1 / (6 * std::sqrt(count)) + (scaled - 1) / (4 * count);
+  double sum = 0;
+  for (int k = 1000; k > 0; --k) sum = std::exp(-2 * std::pow(k * corrected, 2)) - sum;
+  return std::min(2 * sum, 1.0);
+}
+
+double combined_p_value(std::span<const double> p_values) {
+  double surprise = 0;
+  for (const double p : p_values) surprise -= std::log(std::max(p, 1e-300));
+  return boost::math::gamma_q(static_cast<double>(p_values.size()), surprise);
 }
 
 double effective_samples(std::span<const double> values, Index length) {

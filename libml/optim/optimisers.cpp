@@ -86,11 +86,12 @@ OptimiserState Optimiser::start(const Tensors& weights) const {
   return state;
 }
 
-void Optimiser::update(Tensors& weights, const Tensors& gradients, OptimiserState& state, Index steps) const {
+void Optimiser::update(Tensors& weights, const Tensors& gradients, OptimiserState& state, Index steps,
+                       const Tensor& place) const {
   require_tensor_count(weights.size(), gradients.size());
   require_tensor_count(weights.size(), state.moments.size());
   const Tensor done = astype(state.step, float64);
-  const UpdateTime time{done + 1, rate_.at(done, steps)};
+  const UpdateTime time{done + 1, rate_.at(place.defined() ? place : done, steps)};
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (is_floating(weights[i].dtype())) update_(weights[i], gradients[i], state.moments[i], time);
   }

@@ -60,6 +60,17 @@ Schedule one_cycle(double peak, double rise) {
           }};
 }
 
+Schedule trapezoid(double peak, double rise, double fall) {
+  require_rate(peak);
+  require_setting(rise > 0 && fall > 0 && rise + fall <= 1, "the trapezoid's rise and fall", rise + fall,
+                  "positive, and at most 1 together");
+  return {fmt::format("trapezoid({}, {}, {})", peak, rise, fall), [=](const Tensor& step, Index steps) {
+            return peak *
+                   minimum(minimum(share_done(step + 1, steps) / rise, (1 - share_done(step, steps)) / fall),
+                           1);
+          }};
+}
+
 Schedule with_warmup(Index steps, const Schedule& schedule) {
   return {fmt::format("with_warmup({}, {})", steps, schedule.description),
           [=](const Tensor& step, Index total) {

@@ -1,5 +1,6 @@
 #include <chrono>
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,6 +19,11 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+Index checked_rows(const Dataset& data) {
+  require_setting(data.rows() > 0, "the number of training rows", data.rows(), "positive");
+  return data.rows();
+}
+
 // What one training step changes.
 struct StepState {
   Tensors weights;
@@ -34,31 +40,32 @@ struct StepState {
 
 class Run {
  public:
-  Run(const Tensors& weights, const FlatFunction& loss, const Dataset& data, const Optimiser& optimiser,
-      const FitOptions& options)
+  Run(const Tensors& weights, const FlatFunction& loss, const TrainingData& source,
+      const Optimiser& optimiser, const FitOptions& options)
       : loss_(loss),
-        data_(data),
+        source_(source),
+        data_(source.at(0)),
         optimiser_(optimiser),
         options_(options),
-        batch_(std::min(options.batch, data.rows())),
-        steps_per_epoch_((data.rows() + batch_ - 1) / batch_),
+        batch_(std::min(options.batch, checked_rows(data_))),
+        steps_per_epoch_((data_.rows() + batch_ - 1) / batch_),
         steps_(steps_per_epoch_ * options.epochs),
         state_{weights, optimiser.start(weights), zeros({})} {}
 
   History train(Tensors& weights) {
     if (!options_.checkpoint.empty()) open_checkpoint();
-    const auto step =
-        compile([this](StepState& state, const Tensor& order, Index rows) { take_step(state, order, rows); });
+    const auto step = compile([this](StepState& state, const Dataset& data, const Tensor& order, Index rows,
+                                     const Tensor& place) { take_step(state, data, order, rows, place); });
     Tensor order;
     bool wanted = true;
     while (wanted && !is_done()) {
       const Index position = history_.steps % steps_per_epoch_;
-      if (position == 0 || !order.defined()) {
-        order = random::permutation(key_.fold("order").fold(history_.steps / steps_per_epoch_), data_.rows());
-      }
+      if (position == 0 || !order.defined()) order = begin_epoch(history_.steps / steps_per_epoch_);
       const Index rows = std::min(batch_, data_.rows() - position * batch_);
-      step(state_, order, rows);
+      step(state_, data_, order, rows,
+           has_clock() ? scalar(share_done() * static_cast<double>(steps_)) : Tensor());
       ++history_.steps;
+      if (has_clock()) clock_share_ = share_before_ + seconds_since(start_) / options_.seconds;
       wanted = after_step(position * batch_ + rows);
     }
     history_.finished = is_done();
@@ -69,10 +76,23 @@ class Run {
   }
 
  private:
-  void take_step(StepState& state, const Tensor& order, Index rows) const {
+  // Returns the order of its rows.
+  Tensor begin_epoch(Index epoch) {
+    if (epoch > 0 && !source_.is_fixed()) {
+      const Index rows = std::exchange(data_, {}).rows();
+      data_ = source_.at(epoch);
+      if (data_.rows() != rows)
+        throw Error(
+            fmt::format("fit: epoch {} has {} rows, but the first had {}", epoch, data_.rows(), rows));
+    }
+    return random::permutation(key_.fold("order").fold(epoch), data_.rows());
+  }
+
+  void take_step(StepState& state, const Dataset& data, const Tensor& order, Index rows,
+                 const Tensor& place) const {
     const Tensor& step = state.optimiser.step;
     const Tensor chosen = take(order, mod(step, steps_per_epoch_) * batch_ + arange(rows));
-    const Batch batch{data_.take(chosen), key_.fold("noise").fold(step)};
+    const Batch batch{data.take(chosen), key_.fold("noise").fold(step)};
     std::vector<std::pair<std::size_t, Tensor>> assigned;
     auto [value, gradients] = value_and_grad([&](const Tensors& before) {
       Tensors after = before;
@@ -84,14 +104,22 @@ class Run {
     })(state.weights);
     if (options_.clip_value > 0) gradients = clip_by_value(gradients, options_.clip_value);
     if (options_.clip_norm > 0) gradients = clip_by_norm(gradients, options_.clip_norm);
-    optimiser_.update(state.weights, gradients, state.optimiser, steps_);
+    optimiser_.update(state.weights, gradients, state.optimiser, steps_, place);
     for (const auto& [i, statistic] : assigned) state.weights[i] = statistic;
     state.loss_sum += astype(reshape(value, {}), float64) * rows;
   }
 
+  bool has_clock() const { return options_.seconds > 0; }
+
+  double share_done() const {
+    return std::min(
+        1.0, std::max(clock_share_, static_cast<double>(history_.steps) / static_cast<double>(steps_)));
+  }
+
   bool is_done() const {
     const Index since_best = std::ssize(history_.validation_loss) - 1 - history_.best_epoch;
-    return history_.steps >= steps_ || (options_.patience > 0 && since_best >= options_.patience);
+    return history_.steps >= steps_ || clock_share_ >= 1 ||
+           (options_.patience > 0 && since_best >= options_.patience);
   }
 
   // False if the caller wants to stop.
@@ -99,7 +127,7 @@ class Run {
     constexpr double seconds_between_reports = 0.1;
     const double loss = state_.loss_sum.item() / static_cast<double>(rows_seen);
     if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
-    const bool ends_epoch = rows_seen == data_.rows();
+    const bool ends_epoch = rows_seen == data_.rows() || clock_share_ >= 1;
     if (ends_epoch) end_epoch(loss);
     if (checkpoint_ && checkpoint_->is_due()) {
       require_finite_weights();
@@ -108,7 +136,7 @@ class Run {
     if (!options_.on_progress || (!ends_epoch && seconds_since(last_report_) < seconds_between_reports))
       return true;
     last_report_ = Clock::now();
-    return options_.on_progress({history_.steps, steps_, loss, ends_epoch, history_});
+    return options_.on_progress({history_.steps, steps_, share_done(), loss, ends_epoch, history_});
   }
 
   void end_epoch(double train_loss) {
@@ -176,8 +204,10 @@ class Run {
     const std::vector<double>& validation = history_.validation_loss =
         file->tensor("validation_loss").to_vector();
     if (!validation.empty()) history_.best_epoch = std::ranges::min_element(validation) - validation.begin();
-    if (history_.steps < 0 || history_.steps > steps_ ||
-        std::ssize(history_.train_loss) != history_.steps / steps_per_epoch_) {
+    if (file->has("clock")) clock_share_ = share_before_ = file->tensor("clock").item();
+    // The clock may cut the last epoch short.
+    const Index epochs = (history_.steps + (clock_share_ >= 1 ? steps_per_epoch_ - 1 : 0)) / steps_per_epoch_;
+    if (history_.steps < 0 || history_.steps > steps_ || std::ssize(history_.train_loss) != epochs) {
       file->refuse("this checkpoint is damaged: its step and its history disagree");
     }
   }
@@ -189,12 +219,19 @@ class Run {
     file.add("best", best_weights_);
     file.add("train_loss", tensor(history_.train_loss));
     file.add("validation_loss", tensor(history_.validation_loss));
+    if (has_clock()) file.add("clock", scalar(clock_share_));
     checkpoint_->save(file);
     saved_step_ = history_.steps;
   }
 
+  Clock::time_point start_ = Clock::now();
+  // Of `options_.seconds`: used by now, and before this process took the run over.
+  double clock_share_ = 0;
+  double share_before_ = 0;
+
   const FlatFunction& loss_;
-  const Dataset& data_;
+  const TrainingData& source_;
+  Dataset data_;  // The current epoch's.
   const Optimiser& optimiser_;
   const FitOptions& options_;
   Index batch_;
@@ -225,9 +262,9 @@ bool print_progress(const FitProgress& progress) {
   return true;
 }
 
-History fit_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& data,
+History fit_tensors(Tensors& weights, const FlatFunction& loss, const TrainingData& data,
                     const Optimiser& optimiser, const FitOptions& options) {
-  require_setting(data.rows() > 0, "the number of training rows", data.rows(), "positive");
+  require_setting(options.seconds >= 0, "the time limit", options.seconds, "positive, or 0 for none");
   require_setting(options.batch > 0, "the batch size", options.batch, "positive");
   require_setting(options.epochs >= 0 && options.epochs <= 1'000'000'000, "the number of epochs",
                   options.epochs, "0 to 1e9");

@@ -1,5 +1,3 @@
-#include <numbers>
-
 #include <fmt/core.h>
 
 #include <orrery/core/error.hpp>
@@ -7,17 +5,6 @@
 #include "weights.hpp"
 
 namespace orrery::physics::gw {
-namespace {
-
-[[gnu::always_inline]] inline ComplexPack projected(const Polarisations& wave, const FrequencyGrid& grid,
-                                                    const Response& response, Index bin) {
-  const ComplexPack sum{
-      load(wave.plus_real, bin) * response.plus + load(wave.cross_real, bin) * response.cross,
-      load(wave.plus_imag, bin) * response.plus + load(wave.cross_imag, bin) * response.cross};
-  return sum * phasor(load(grid.powers().f, bin) * (-2 * std::numbers::pi * response.delay));
-}
-
-}  // namespace
 
 std::vector<std::complex<double>> project(const Polarisations& wave, const FrequencyGrid& grid,
                                           const Response& response) {

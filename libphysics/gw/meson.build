@@ -19,6 +19,8 @@ gw_sources = files(
   'remnant.cpp',
   'strain.cpp',
   'strain_hdf5.cpp',
+  'template_bank.cpp',
+  'template_peak.cpp',
   'waveform.cpp',
 )
 

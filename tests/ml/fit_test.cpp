@@ -146,6 +146,38 @@ BOOST_FIXTURE_TEST_CASE(a_loss_that_is_not_finite_stops_training_and_spares_the_
   CHECK_THROWS_WITH(fit(w, loss, {{"x", zeros({4})}}, Sgd{.rate = 1.0}, options), "step 7 of 36");
 }
 
+BOOST_FIXTURE_TEST_CASE(each_epoch_gets_its_own_rows_also_after_a_stop, Scratch) {
+  const auto rows = [](Index epoch) { return Dataset{{"x", pow(10.0, full({4}, static_cast<double>(epoch)))}}; };
+  const auto loss = [](const Tensor& w, const Batch& batch) { return -w * sum(batch["x"]); };
+  FitOptions options{.epochs = 3, .batch = 2, .checkpoint = path("run.safetensors")};
+  options.on_progress = [](const FitProgress& progress) { return progress.step < 4; };
+  Tensor w = scalar(0.0);
+  BOOST_TEST(!fit(w, loss, rows, Sgd{.rate = 1.0}, options).finished);
+  w = scalar(0.0);
+  BOOST_TEST(fit(w, loss, rows, Sgd{.rate = 1.0}, options).finished);
+  BOOST_TEST(close(w, 444, {.relative = 1e-14}));
+
+  const auto growing = [](Index epoch) { return Dataset{{"x", ones({4 + epoch})}}; };
+  CHECK_THROWS_WITH(fit(w, loss, growing, Sgd{}), "epoch 1 has 5 rows");
+}
+
+BOOST_FIXTURE_TEST_CASE(the_clock_hurries_the_schedule_and_ends_the_run, Scratch) {
+  // The rate is the share of the schedule that has passed, and w adds up the rates.
+  const Schedule share("share", [](const Tensor& step, Index steps) { return step / steps; });
+  const auto loss = [](const Tensor& w, const Batch&) { return -w; };
+  const FitOptions options{
+      .epochs = 1'000'000'000, .batch = 1, .seconds = 0.3, .checkpoint = path("run.safetensors")};
+  Tensor w = scalar(0.0);
+  const History history = fit(w, loss, {{"x", zeros({1000})}}, Sgd{.rate = share}, options);
+  BOOST_TEST(history.finished);
+  const auto steps = static_cast<double>(history.steps);
+  BOOST_TEST(w.item() >= 1e3 * steps * (steps - 1) / 2e12);
+
+  Tensor again = scalar(0.0);
+  BOOST_TEST(fit(again, loss, {{"x", zeros({1000})}}, Sgd{.rate = share}, options).steps == history.steps);
+  BOOST_TEST(again.item() == w.item());
+}
+
 BOOST_AUTO_TEST_CASE(a_bad_last_update_is_not_returned) {
   Tensor w = scalar(0.0);
   const auto loss = [](const Tensor& x, const Batch&) { return sqrt(x); };

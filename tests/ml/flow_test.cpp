@@ -23,13 +23,14 @@ Flow shaken(Flow flow, double by = 0.25) {
 std::vector<FlowOptions> every_kind() {
   std::vector<FlowOptions> kinds;
   for (const bool autoregressive : {false, true}) {
-    for (const Warp::Kind kind : {Warp::Kind::spline, Warp::Kind::affine}) {
+    for (const Warp::Kind kind : {Warp::Kind::spline, Warp::Kind::affine, Warp::Kind::both}) {
       kinds.push_back({.context = 2,
                        .embedding = autoregressive ? 3 : 0,
                        .transforms = 2,
                        .autoregressive = autoregressive,
                        .warp = {.kind = kind, .bins = 5, .bound = 3},
-                       .network = {.hidden = 6, .blocks = 1, .dtype = float64}});
+                       .network = {.hidden = 6, .blocks = 1, .dtype = float64},
+                       .whiten = kind == Warp::Kind::both});
     }
   }
   return kinds;

@@ -53,6 +53,7 @@ BOOST_AUTO_TEST_CASE(each_quantile_undoes_the_integral_of_its_density) {
       for (int cell = 0; cell < 4000; ++cell)
         integral += step * distribution.density(distribution.minimum() + (cell + 0.5) * step);
       BOOST_TEST(std::abs(integral - probability) < 1e-5);
+      BOOST_TEST(std::abs(distribution.cumulative(distribution.quantile(probability)) - probability) < 1e-12);
     }
     BOOST_TEST(distribution.density(distribution.maximum() + 0.01) == 0);
   }
@@ -155,6 +156,15 @@ BOOST_AUTO_TEST_CASE(weights_are_summarised_and_resampled) {
   CHECK_THROWS_WITH(resample(std::vector<double>{-INFINITY}, 1, RandomStream()), "every weight is zero");
   CHECK_THROWS_WITH(temper({1, [](Point) { return NAN; }}, {.particles = 16}, RandomStream()),
                     "zero at all but 0");
+}
+
+BOOST_AUTO_TEST_CASE(p_values_match_scipys) {
+  for (const auto& [power, exact] : {std::pair(1.1, 0.99523), {1.3, 0.24022}, {1.6, 0.0034366}}) {
+    std::vector<double> values(100);
+    for (int rank = 0; rank < 100; ++rank) values[99 - rank] = std::pow((rank + 0.5) / 100, power);
+    BOOST_TEST(std::abs(uniformity_p_value(values) / exact - 1) < 0.02);
+  }
+  BOOST_TEST(std::abs(combined_p_value(std::vector{0.1, 0.5, 0.02}) - 0.0317662968) < 1e-9);
 }
 
 BOOST_AUTO_TEST_CASE(divergence_and_effective_size_match_their_theory) {

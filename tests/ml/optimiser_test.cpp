@@ -27,10 +27,12 @@ BOOST_AUTO_TEST_CASE(optimisers_and_schedules_follow_pytorchs) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(one_cycle_and_warmup_pass_through_their_landmarks) {
+BOOST_AUTO_TEST_CASE(schedules_pass_through_their_landmarks) {
   const Tensor steps = tensor({0.0, 15.0, 30.0, 100.0});
   BOOST_TEST(close(one_cycle(1.0).at(steps, 100), tensor({0.04, 0.52, 1.0, 4e-6}), {.relative = 1e-10}));
   BOOST_TEST(close(with_warmup(20, 2.0).at(steps, 100), tensor({0.1, 1.6, 2.0, 2.0}), {.relative = 1e-15}));
+  BOOST_TEST(
+      close(trapezoid(2, 0.1, 0.8).at(steps, 100), tensor({0.2, 2.0, 1.75, 0.0}), {.relative = 1e-15}));
 }
 
 BOOST_AUTO_TEST_CASE(clipping_keeps_the_direction_or_the_bounds) {

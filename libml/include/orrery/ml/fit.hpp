@@ -21,6 +21,8 @@ struct History {
 struct FitProgress {
   Index step;
   Index steps;
+  // The share of the run that is over, by its steps or by the clock.
+  double done;
   // The mean training loss of the current epoch so far.
   double loss;
   bool ends_epoch;
@@ -32,6 +34,9 @@ struct FitOptions {
   Index batch = 128;
   // For the order of the rows and for `Batch::key`.
   std::uint64_t seed = 0;
+  // If positive, the run ends after this many seconds at the latest: whenever the steps fall behind the
+  // clock, the rate's schedule skips ahead. The result then depends on the machine's speed.
+  double seconds = 0;
   // Where the steps run; a model that is already on the GPU trains there. It comes back where it was.
   Device device = Device::cpu;
 
@@ -64,14 +69,32 @@ class TrainingDiverged : public Error {
   using Error::Error;
 };
 
-History fit_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& data,
+// The rows to train on: a data set, or a function that makes one for each epoch, as a simulator can. Each
+// must have the shapes of the first, and depend only on the epoch, which counts from 0.
+class TrainingData {
+ public:
+  TrainingData(const Dataset& rows) : at_([rows](Index) { return rows; }), is_fixed_(true) {}
+  TrainingData(std::initializer_list<std::pair<std::string, Tensor>> columns)
+      : TrainingData(Dataset(columns)) {}
+  template <std::invocable<Index> Function>
+  TrainingData(Function make) : at_(std::move(make)) {}
+
+  Dataset at(Index epoch) const { return at_(epoch); }
+  bool is_fixed() const { return is_fixed_; }
+
+ private:
+  std::function<Dataset(Index)> at_;
+  bool is_fixed_ = false;
+};
+
+History fit_tensors(Tensors& weights, const FlatFunction& loss, const TrainingData& data,
                     const Optimiser& optimiser, const FitOptions& options);
 
 // Trains every real tensor of `model`, which may be any tree, to lower `loss(model, batch)`: a mean over the
 // batch's rows. Choosing the rows, the loss, its gradient and the update are compiled together as one step. A
 // tensor of the model that the loss assigns to, such as a running mean, keeps that value and is not trained.
 template <class Model, class Loss>
-History fit(Model& model, const Loss& loss, const Dataset& data, const Optimiser& optimiser,
+History fit(Model& model, const Loss& loss, const TrainingData& data, const Optimiser& optimiser,
             const FitOptions& options = {}) {
   return train_as_tensors(model, loss, [&](Tensors& weights, const FlatFunction& flat) {
     return fit_tensors(weights, flat, data, optimiser, options);

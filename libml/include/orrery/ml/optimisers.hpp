@@ -84,8 +84,9 @@ class Optimiser {
         update_([method](auto&&... arguments) { method.update(arguments...); }) {}
 
   OptimiserState start(const Tensors& weights) const;
-  // `steps` is the length of the run, for the schedule.
-  void update(Tensors& weights, const Tensors& gradients, OptimiserState& state, Index steps) const;
+  // `steps` is the length of the run, for the schedule, which is read at `place` if that is given.
+  void update(Tensors& weights, const Tensors& gradients, OptimiserState& state, Index steps,
+              const Tensor& place = {}) const;
 
   const std::string& description() const { return description_; }
 

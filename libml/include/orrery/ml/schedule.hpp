@@ -30,6 +30,8 @@ Schedule step_decay(double start, double factor, Index every);
 // Up from peak / 25 over the first `rise` of the run, then down to almost zero, both along cosines (Smith and
 // Topin 2019).
 Schedule one_cycle(double peak, double rise = 0.3);
+// Linearly up over the first `rise` of the run, level, and linearly down to zero over the last `fall`.
+Schedule trapezoid(double peak, double rise, double fall);
 // `schedule` times a factor that climbs linearly to 1 over the first `steps`.
 Schedule with_warmup(Index steps, const Schedule& schedule);
 

@@ -36,6 +36,10 @@ struct FlowOptions {
   Warp warp;
   // For the conditioners and the embedding. The flow sets its `context` and `autoregressive`.
   nn::ResidualOptions network;
+  // For the embedding alone, if it is to differ.
+  std::optional<nn::ResidualOptions> embedding_network;
+  // Whether a `Whitening` goes first. It suits a narrow posterior whose place depends on the context.
+  bool whiten = false;
 };
 
 struct Draws {
@@ -75,6 +79,7 @@ struct Flow {
   void fields(auto& visit) {
     visit("supports", supports);
     visit("embedding", embedding);
+    visit("whitening", whitening);
     visit("mixings", mixings);
     visit("steps", steps);
     visit("circles", circles);
@@ -82,6 +87,7 @@ struct Flow {
 
   std::vector<Support> supports;
   std::optional<nn::ResidualNet> embedding;
+  std::optional<Whitening> whitening;
   std::vector<Mixing> mixings;
   std::vector<Conditioned> steps;
   std::vector<Circular> circles;

@@ -31,16 +31,35 @@ struct Mixing {
   Tensor bias;
 };
 
+// A shift, a scale and a unit triangular shear, all linear in the context. It alone can whiten a Gaussian
+// whose mean and covariance depend on the context, and it starts as the identity.
+struct Whitening {
+  Whitening() = default;
+  Whitening(Index n, Index context, Dtype dtype);
+
+  Mapped forward(const Tensor& x, const Tensor& context) const;
+  Mapped inverse(const Tensor& y, const Tensor& context) const;
+
+  void fields(auto& visit) {
+    visit("shift", shift);
+    visit("scale", scale);
+    visit("shear", shear);
+  }
+
+  nn::Linear shift, scale, shear;
+};
+
 // The monotonic function that a conditioner applies to each element that it moves.
 struct Warp {
-  enum class Kind : std::uint8_t { spline, affine };
+  // `both` is a shift and scale, then a spline.
+  enum class Kind : std::uint8_t { spline, affine, both };
 
   Kind kind = Kind::spline;
   Index bins = 8;
   double bound = 4;
 
   // How many numbers the conditioner gives for each element.
-  Index numbers() const { return kind == Kind::spline ? 3 * bins - 1 : 2; }
+  Index numbers() const { return (kind == Kind::spline ? 0 : 2) + (kind == Kind::affine ? 0 : 3 * bins - 1); }
 
   void fields(auto& visit) {
     visit("kind", kind);

@@ -29,15 +29,17 @@ class Distribution {
 
   // The value below which this part of the probability lies.
   double quantile(double probability) const;
+  // Its inverse: the part of the probability that lies below x.
+  double cumulative(double x) const;
   // Zero outside the bounds. A fixed value has the density 1.
   double density(double x) const { return x >= minimum_ && x <= maximum_ ? density_(x) : 0; }
 
  private:
   using Function = std::function<double(double)>;
-  Distribution(double minimum, double maximum, Function density, Function quantile);
+  Distribution(double minimum, double maximum, Function density, Function quantile, Function cumulative);
 
   double minimum_, maximum_;
-  Function density_, quantile_;
+  Function density_, quantile_, cumulative_;
   bool is_uniform_ = false;
 };
 
