@@ -95,15 +95,16 @@ TemplateBank::TemplateBank(const Likelihood& likelihood, double lightest, double
   // A template that leaves most of the band empty has too little form to describe.
   for (double mass = lightest; mass < heaviest && wave.filled > orders;) {
     if (size() == most_templates)
-      throw InputError(fmt::format("chirp masses from {:.3g} need over {} templates; raise the lightest, or --f-min",
-                                   lightest, most_templates));
+      throw InputError(
+          fmt::format("chirp masses from {:.3g} need over {} templates; raise the lightest, or --f-min",
+                      lightest, most_templates));
     Template made = make_template(mass, advance, wave);
     const Form own = form_of(wave);
     const Row power = make_row([&](Index node) { return square(own.amplitude[node]); });
     const Row detuning = centred(frequencies, power);
     const Row pull = make_row([&](Index node) { return power[node] * detuning[node]; });
-    made.delay_by_turns =
-        by_turns(make_row([&, variance = dot(pull, detuning)](Index node) { return -pull[node] / (2 * pi * variance); }));
+    made.delay_by_turns = by_turns(make_row(
+        [&, variance = dot(pull, detuning)](Index node) { return -pull[node] / (2 * pi * variance); }));
     made.own_delay = dot(made.delay_by_turns, own.turns) - advance;
 
     // The step to the next template, less the parts that a change of time or phase would make.
@@ -132,7 +133,8 @@ TemplateBank::TemplateBank(const Likelihood& likelihood, double lightest, double
     wave = std::move(next_wave);
   }
   if (templates_.empty())
-    throw InputError(fmt::format("a binary of chirp mass {:.3g} merges below the band; lower --f-min", lightest));
+    throw InputError(
+        fmt::format("a binary of chirp mass {:.3g} merges below the band; lower --f-min", lightest));
 }
 
 TemplateBank::Template TemplateBank::make_template(double chirp_mass, double advance,
@@ -144,7 +146,8 @@ TemplateBank::Template TemplateBank::make_template(double chirp_mass, double adv
     made.real[node] = value.real();
     made.imag[node] = value.imag();
   }
-  for (int detector = 0; detector < detectors(); ++detector) made.views[detector] = make_view(made.modulus, detector);
+  for (int detector = 0; detector < detectors(); ++detector)
+    made.views[detector] = make_view(made.modulus, detector);
   return made;
 }
 
@@ -189,8 +192,8 @@ double TemplateBank::place_of(double chirp_mass) const {
   return static_cast<double>(index) + std::clamp(part, 0.0, 1.0);
 }
 
-// The carrier gives the whole turns. What precession adds is small enough from node to node to be taken as its
-// sine.
+// The carrier gives the whole turns. What precession adds is small enough from node to node to be taken as
+// its sine.
 TemplateBank::Form TemplateBank::form_of(const Polarisations& wave) const {
   std::array<double, nodes + lanes> plus_real{}, plus_imag{}, cross_real{}, cross_imag{}, carrier{};
   Form form;
@@ -208,7 +211,8 @@ TemplateBank::Form TemplateBank::form_of(const Polarisations& wave) const {
   const double scale = 1 / std::max(std::sqrt(dot(form.amplitude, form.amplitude)), 1e-100);
   for (Index node = 0; node < nodes; node += lanes) {
     const auto step = [&](const auto& real, const auto& imag) {
-      return ComplexPack{load(real, node + 1), load(imag, node + 1)} * ComplexPack{load(real, node), -load(imag, node)};
+      return ComplexPack{load(real, node + 1), load(imag, node + 1)} *
+             ComplexPack{load(real, node), -load(imag, node)};
     };
     const ComplexPack both = step(plus_real, plus_imag) + step(cross_real, cross_imag);
     store(form.turns, node,
@@ -224,12 +228,14 @@ double TemplateBank::delay(const Form& form, Index index) const {
 
 double TemplateBank::offset(const Form& form, Index index) const {
   const Template& from = templates_[index];
-  return dot(from.offset_by_turns, form.turns) + dot(from.offset_by_amplitude, form.amplitude) - from.own_offset;
+  return dot(from.offset_by_turns, form.turns) + dot(from.offset_by_amplitude, form.amplitude) -
+         from.own_offset;
 }
 
 Index TemplateBank::nearest(const Form& form, double chirp_mass) const {
   Index index = index_of(place_of(chirp_mass));
-  for (int pass = 0; pass < 4; ++pass) index = index_of(static_cast<double>(index) + offset(form, index) + 0.5);
+  for (int pass = 0; pass < 4; ++pass)
+    index = index_of(static_cast<double>(index) + offset(form, index) + 0.5);
   return index;
 }
 

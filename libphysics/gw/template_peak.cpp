@@ -46,7 +46,8 @@ TemplateBank::Excerpt TemplateBank::record(const Polarisations& wave, const ByDe
   Excerpt data{origin};
   for (int detector = 0; detector < detectors(); ++detector) {
     for (Index node = 0; node < wave.filled; node += lanes) {
-      const ComplexPack value = projected(wave, grid_, responses[detector], node) * load(root_weights_[detector], node);
+      const ComplexPack value =
+          projected(wave, grid_, responses[detector], node) * load(root_weights_[detector], node);
       store(data.real[detector], node, value.real);
       store(data.imag[detector], node, value.imag);
     }
@@ -60,9 +61,10 @@ TemplateBank::Coincidence TemplateBank::slide(const Excerpt& data, Index index) 
   for (int detector = 0; detector < detectors(); ++detector) {
     Row real, imag;
     for (Index node = 0; node < nodes; node += lanes) {
-      const ComplexPack product = ComplexPack{load(data.real[detector], node), load(data.imag[detector], node)} *
-                                  ComplexPack{load(tried.real, node), -load(tried.imag, node)} *
-                                  (load(root_weights_[detector], node) * tried.views[detector].inverse_norm);
+      const ComplexPack product =
+          ComplexPack{load(data.real[detector], node), load(data.imag[detector], node)} *
+          ComplexPack{load(tried.real, node), -load(tried.imag, node)} *
+          (load(root_weights_[detector], node) * tried.views[detector].inverse_norm);
       store(real, node, product.real);
       store(imag, node, product.imag);
     }
@@ -83,7 +85,8 @@ TemplateBank::Coincidence TemplateBank::slide(const Excerpt& data, Index index) 
 
   const auto highest = [&](int detector, Index from, Index to) {
     const auto begin = power[detector].begin();
-    return std::max_element(begin + std::max<Index>(from, 1), begin + std::min(to + 1, 2 * ticks_ - 1)) - begin;
+    return std::max_element(begin + std::max<Index>(from, 1), begin + std::min(to + 1, 2 * ticks_ - 1)) -
+           begin;
   };
   int loudest = 0;
   Index anchor = highest(0, 0, 2 * ticks_);
@@ -102,7 +105,8 @@ TemplateBank::Coincidence TemplateBank::slide(const Excerpt& data, Index index) 
   return found;
 }
 
-TemplateBank::Peak::View TemplateBank::describe(const Excerpt& data, Index index, int detector, double time) const {
+TemplateBank::Peak::View TemplateBank::describe(const Excerpt& data, Index index, int detector,
+                                                double time) const {
   const Template& best = templates_[index];
   const Template::View& view = best.views[detector];
   std::array<double, orders> inverse_scales{};
@@ -118,27 +122,34 @@ TemplateBank::Peak::View TemplateBank::describe(const Excerpt& data, Index index
     Pack current(1.0);
     for (Index order = 0; order < orders; ++order) {
       sums[order] = sums[order] + ratio * current;
-      const Pack next = ((log - view.centres[order]) * current - view.scales[order] * before) * inverse_scales[order];
+      const Pack next =
+          ((log - view.centres[order]) * current - view.scales[order] * before) * inverse_scales[order];
       before = current;
       current = next;
     }
   }
-  const auto total = [&](Index order) { return Complex(xsimd::hadd(sums[order].real), xsimd::hadd(sums[order].imag)); };
+  const auto total = [&](Index order) {
+    return Complex(xsimd::hadd(sums[order].real), xsimd::hadd(sums[order].imag));
+  };
   const Complex first = total(0);
   Peak::View found{std::max(std::sqrt(std::norm(first)), 1e-9), data.origin + time, std::arg(first)};
-  for (Index order = 0; order < orders; ++order) found.coefficients[order] = total(order) * (std::conj(first) / found.snr);
+  for (Index order = 0; order < orders; ++order)
+    found.coefficients[order] = total(order) * (std::conj(first) / found.snr);
   return found;
 }
 
 TemplateBank::Peak TemplateBank::climb(const Excerpt& data, Index start) const {
   constexpr Index stride = 3;
-  const auto power_at = [&](Index index) { return index >= 0 && index < size() ? slide(data, index).power : 0; };
+  const auto power_at = [&](Index index) {
+    return index >= 0 && index < size() ? slide(data, index).power : 0;
+  };
   std::array power{power_at(start - stride), power_at(start), power_at(start + stride)};
   const Index step = power[2] > power[0] ? stride : -stride;
   if (step < 0) std::swap(power[0], power[2]);
   for (; power[2] > power[1]; start += step) power = {power[1], power[2], power_at(start + 2 * step)};
 
-  Peak peak{index_of(static_cast<double>(start) + static_cast<double>(step) * Vertex(power[0], power[1], power[2]).place + 0.5)};
+  Peak peak{index_of(static_cast<double>(start) +
+                     static_cast<double>(step) * Vertex(power[0], power[1], power[2]).place + 0.5)};
   const Coincidence best = slide(data, peak.index);
   for (int detector = 0; detector < detectors(); ++detector) {
     peak.views[detector] = describe(data, peak.index, detector, best.times[detector]);
@@ -161,10 +172,14 @@ TemplateBank::Excerpt TemplateBank::excerpt(const Likelihood& likelihood, Index 
     const double arrival = match.arrivals[detector];
     std::array<Complex, nodes> sums{};
     for (Index bin = 0; bin < observation.grid.size(); ++bin)
-      sums[node_of_bin_[bin]] += segment.strain[bin] * std::polar(weights[bin], on_bins[bin] + 2 * pi * observation.grid[bin] * (arrival - segment.start));
+      sums[node_of_bin_[bin]] +=
+          segment.strain[bin] *
+          std::polar(weights[bin], on_bins[bin] + 2 * pi * observation.grid[bin] * (arrival - segment.start));
     for (Index node = 0; node < nodes; ++node) {
       const double root = root_weights_[detector][node];
-      const Complex value = sums[node] * std::polar(root > 0 ? 1 / root : 0, -on_nodes[node] - 2 * pi * grid_[node] * (arrival - data.origin));
+      const Complex value =
+          sums[node] * std::polar(root > 0 ? 1 / root : 0,
+                                  -on_nodes[node] - 2 * pi * grid_[node] * (arrival - data.origin));
       data.real[detector][node] = value.real();
       data.imag[detector][node] = value.imag();
     }
@@ -183,7 +198,8 @@ TemplateBank::Peak TemplateBank::search(const Likelihood& likelihood, double ear
   });
   const auto best = std::ranges::max_element(matches, {}, &MatchedFilter::Match::score);
   const Index index = (best - matches.begin()) * stride;
-  const auto loudest = static_cast<int>(std::ranges::max_element(best->snr_squared) - best->snr_squared.begin());
+  const auto loudest =
+      static_cast<int>(std::ranges::max_element(best->snr_squared) - best->snr_squared.begin());
   return climb(excerpt(likelihood, index, best->signal, loudest), index);
 }
 

@@ -76,7 +76,8 @@ class TemplateBank {
     ByDetector<View> views;
     double snr = 0;  // Of the network.
   };
-  // Climbs from this template to the best nearby. The loudest detector's peak must be within 8 ms of the origin.
+  // Climbs from this template to the best nearby. The loudest detector's peak must be within 8 ms of the
+  // origin.
   Peak climb(const Excerpt& data, Index start) const;
   // The best in real data, for a merger between these GPS times.
   Peak search(const Likelihood& likelihood, double earliest, double latest) const;
