@@ -3,30 +3,34 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <span>
 #include <vector>
 
 #include <tbb/parallel_for.h>
 
 #include <orrery/core/threads.hpp>
-#include <orrery/physics/survival.hpp>
+
+#include "plan.hpp"
+#include "stepping.hpp"
 
 namespace orrery::physics {
 
 enum class Status { distant, close, lost, survived };
 
 struct Orbit {
-  Planet<> planet;
+  Body<double, 3> body{};
   Status status = Status::distant;
-  std::int64_t period = 0;  // The planet is as it was after this many binary periods.
+  // The planet is as it was after this many binary periods, and this much more eccentric anomaly.
+  std::int64_t period = 0;
+  double anomaly = 0;
 };
 
 // The orbits of one system. Distant ones take fixed steps, and close ones adaptive steps.
 struct Trial {
   double e = 0;
-  double mu = 0;            // At most 0.5.
-  double close_radius = 0;  // An orbit is close from when it first comes this near to the barycentre.
+  double mu = 0;  // At most 0.5.
+  Plan plan;
   std::span<Orbit> orbits;
   bool stops_at_first_loss = false;
   std::atomic<bool> abandoned = false;
@@ -37,12 +41,19 @@ struct Trial {
   }
 };
 
-// Follows every distant orbit until it is lost, comes close or survives. `Real` is float or double.
-template <class Real>
-void take_fixed_steps(std::span<Trial* const> trials, const Integration& integration);
+// Follows every distant orbit until it is lost, comes close or survives.
+void take_fixed_steps(std::span<Trial> trials);
 
 // Follows every close orbit until it is lost or survives.
-void take_adaptive_steps(std::span<Trial> trials, const Integration& integration);
+void take_adaptive_steps(std::span<Trial> trials);
+
+// Sorts trials into those that can share a vector.
+template <class KindOf>
+auto group(std::span<Trial> trials, KindOf kind_of) {
+  std::map<decltype(kind_of(Plan{})), std::vector<Trial*>> groups;
+  for (Trial& trial : trials) groups[kind_of(trial.plan)].push_back(&trial);
+  return groups;
+}
 
 // Orbits of one trial that share a SIMD lane.
 struct Job {
@@ -62,16 +73,23 @@ class JobQueue {
     return {};
   }
 
-  // Calls `work` on as many threads as the jobs can keep busy.
-  template <class Work>
-  void share_out(std::size_t lanes, Work work) {
-    const std::size_t vectors = (jobs_.size() + lanes - 1) / lanes;
-    if (vectors == 1) work();
-    if (vectors > 1)
-      tbb::parallel_for(0, std::min<int>(threads(), static_cast<int>(vectors)), [&](int) { work(); });
+  // Runs a `Stepper(*this, settings...)` on as many threads as the jobs can keep busy.
+  template <template <class, int> class Stepper>
+  void share_out(bool in_float64, bool planar, auto... settings) {
+    if (in_float64)
+      return planar ? run<Stepper<double, 2>>(settings...) : run<Stepper<double, 3>>(settings...);
+    return planar ? run<Stepper<float, 2>>(settings...) : run<Stepper<float, 3>>(settings...);
   }
 
  private:
+  template <class Stepper>
+  void run(auto... settings) {
+    const std::size_t steppers = (jobs_.size() + Stepper::lanes - 1) / Stepper::lanes;
+    const auto work = [&](int) { Stepper(*this, settings...).run(); };
+    if (steppers == 1) work(0);
+    if (steppers > 1) tbb::parallel_for(0, std::min<int>(threads(), static_cast<int>(steppers)), work);
+  }
+
   std::vector<Job> jobs_;
   std::atomic<std::size_t> next_ = 0;
 };

@@ -18,18 +18,18 @@ void set_lane(xsimd::batch<Real>& batch, std::size_t lane, double value) {
   batch = xsimd::batch<Real>::load_unaligned(values.data());
 }
 
-template <class Real>
-void set_lane(Planet<xsimd::batch<Real>>& planets, std::size_t lane, const Planet<>& planet) {
-  for (std::size_t axis = 0; axis < planet.position.size(); ++axis) {
-    set_lane(planets.position[axis], lane, planet.position[axis]);
-    set_lane(planets.velocity[axis], lane, planet.velocity[axis]);
+template <class Real, int dimensions>
+void set_lane(Body<xsimd::batch<Real>, dimensions>& bodies, std::size_t lane, const Body<double, 3>& body) {
+  for (int axis = 0; axis < dimensions; ++axis) {
+    set_lane(bodies.position[axis], lane, body.position[axis]);
+    set_lane(bodies.velocity[axis], lane, body.velocity[axis]);
   }
 }
 
 template <class Real>
 void set_lane(Stage<xsimd::batch<Real>>& stages, std::size_t lane, const Stage<double>& stage) {
   set_lane(stages.duration, lane, stage.duration);
-  for (std::size_t index = 0; index < stage.stars.size(); ++index) {
+  for (int index = 0; index < 2; ++index) {
     set_lane(stages.stars[index].x, lane, stage.stars[index].x);
     set_lane(stages.stars[index].y, lane, stage.stars[index].y);
     set_lane(stages.stars[index].pull, lane, stage.stars[index].pull);
@@ -37,13 +37,23 @@ void set_lane(Stage<xsimd::batch<Real>>& stages, std::size_t lane, const Stage<d
 }
 
 template <class Real>
-Planet<> get_lane(const Planet<xsimd::batch<Real>>& planets, std::size_t lane) {
-  Planet<> planet{};
-  for (std::size_t axis = 0; axis < planet.position.size(); ++axis) {
-    planet.position[axis] = planets.position[axis].get(lane);
-    planet.velocity[axis] = planets.velocity[axis].get(lane);
+void set_lane(Binary<xsimd::batch<Real>>& binaries, std::size_t lane, const Binary<double>& binary) {
+  set_lane(binaries.e, lane, binary.e);
+  set_lane(binaries.minor_axis, lane, binary.minor_axis);
+  for (int index = 0; index < 2; ++index) {
+    set_lane(binaries.masses[index], lane, binary.masses[index]);
+    set_lane(binaries.levers[index], lane, binary.levers[index]);
   }
-  return planet;
+}
+
+template <class Real, int dimensions>
+Body<double, 3> get_lane(const Body<xsimd::batch<Real>, dimensions>& bodies, std::size_t lane) {
+  Body<double, 3> body{};
+  for (int axis = 0; axis < dimensions; ++axis) {
+    body.position[axis] = bodies.position[axis].get(lane);
+    body.velocity[axis] = bodies.velocity[axis].get(lane);
+  }
+  return body;
 }
 
 }  // namespace orrery::physics

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include <fmt/core.h>
 
@@ -13,10 +12,11 @@
 namespace orrery::physics {
 namespace {
 
-// Sets the starting angles apart from other uses of the same seed and item. The phase is added to it.
+// These set the starting angles apart from other uses of the same seed and item. The phase is added to each.
 constexpr std::uint64_t angle_purpose = std::uint64_t{0xA961E} << 32;
+constexpr std::uint64_t node_purpose = std::uint64_t{0xA961F} << 32;
 
-// Bounds the memory in use, at about 50 MB.
+// Bounds the memory in use, at about 70 MB.
 constexpr std::size_t orbits_per_block = 1 << 20;
 
 void require_count(const char* name, std::int64_t value, std::int64_t most) {
@@ -25,61 +25,40 @@ void require_count(const char* name, std::int64_t value, std::int64_t most) {
 
 void require_valid(std::span<const Circumbinary> systems, const Integration& integration) {
   require_count("periods", integration.periods, Integration::most_periods);
-  require_count("steps", integration.steps, Integration::most_steps);
+  if (integration.steps != 0) require_count("steps", integration.steps, Integration::most_steps);
+  const auto& each = integration.periods_of_each;
+  if (!each.empty() && each.size() != systems.size())
+    throw InputError(
+        fmt::format("periods_of_each has {} horizons for {} systems", each.size(), systems.size()));
+  for (const std::int64_t periods : each) require_count("periods", periods, Integration::most_periods);
   for (std::size_t index = 0; index < systems.size(); ++index)
     if (const auto fault = find_fault(systems[index]))
       throw InputError(fmt::format("system {}: {} {}", index, fault->parameter, fault->cause));
 }
 
-// Fixed steps are accurate beyond this distance from the barycentre: a margin past the lighter star's reach.
-double close_radius(const Circumbinary& system) { return (1 - system.light_mass()) * (1 + system.e) + 0.6; }
-
-// A planet that has strayed in among the stars is thrown out in a time that scales as mu^-2. Where that is a
-// small part of the horizon, it does not matter how well the encounters are followed.
-bool resolves_encounters(const Circumbinary& system, const Integration& integration) {
-  if (integration.encounters != Encounters::automatic) return integration.encounters == Encounters::resolve;
-  const double mu = system.light_mass();
-  return system.a < close_radius(system) || mu * mu * static_cast<double>(integration.periods) < 90;
+Orbit start_orbit(const Circumbinary& system, const Phase& phase) {
+  const auto [position, velocity] = starting_planet(system, phase);
+  return {.body = {{position[0], position[1], position[2]}, {velocity[0], velocity[1], velocity[2]}}};
 }
 
-bool needs_float64(const Circumbinary& system, const Integration& integration) {
-  // On a wider orbit a stage's change of velocity is lost in float32's rounding, whatever was asked for.
-  if (system.a > 1000) return true;
-  if (integration.precision != Precision::automatic) return integration.precision == Precision::float64;
-  return integration.periods > 100'000;
-}
-
-Orbit start_orbit(double a, double angle) {
-  const double speed = 1 / std::sqrt(a);
-  const double cosine = std::cos(angle);
-  const double sine = std::sin(angle);
-  return {.planet = {{a * cosine, a * sine}, {-speed * sine, speed * cosine}}};
-}
-
-// `orbits` holds the same number for each system, in order.
-void integrate(std::span<const Circumbinary> systems, std::span<Orbit> orbits, const Integration& integration,
-               bool stop_at_first_loss) {
-  const std::size_t phases = orbits.size() / systems.size();
-  std::vector<Trial> trials(systems.size());
-  std::vector<Trial*> in_float32;
-  std::vector<Trial*> in_float64;
-  for (std::size_t index = 0; index < systems.size(); ++index) {
-    const Circumbinary& system = systems[index];
+// Follows the systems from `first` on, each of which has `phases` of the `orbits`.
+void integrate(std::span<const Circumbinary> systems, std::size_t first, std::span<Orbit> orbits,
+               std::size_t phases, const Integration& integration, bool stop_at_first_loss) {
+  std::vector<Trial> trials(orbits.size() / phases);
+  for (std::size_t index = 0; index < trials.size(); ++index) {
+    const Circumbinary& system = systems[first + index];
+    const auto& each = integration.periods_of_each;
     Trial& trial = trials[index];
     trial.e = system.e;
     trial.mu = system.light_mass();
-    trial.close_radius = resolves_encounters(system, integration) ? close_radius(system) : 0;
+    trial.plan = make_plan(system, each.empty() ? integration.periods : each[first + index], integration);
     trial.orbits = orbits.subspan(index * phases, phases);
     trial.stops_at_first_loss = stop_at_first_loss;
-    if (system.a < trial.close_radius) {
+    if (trial.plan.starts_close)
       for (Orbit& orbit : trial.orbits) orbit.status = Status::close;
-    } else {
-      (needs_float64(system, integration) ? in_float64 : in_float32).push_back(&trial);
-    }
   }
-  take_fixed_steps<float>(in_float32, integration);
-  take_fixed_steps<double>(in_float64, integration);
-  take_adaptive_steps(trials, integration);
+  take_fixed_steps(trials);
+  take_adaptive_steps(trials);
 }
 
 // After a stop at the first loss, a count says only whether it is full.
@@ -90,14 +69,13 @@ std::vector<int> survivors(std::span<const Circumbinary> systems, const Phases& 
   std::vector<int> counts(systems.size());
   const std::size_t block_size = orbits_per_block / phases.count;
   for (std::size_t first = 0; first < systems.size(); first += block_size) {
-    const auto block = systems.subspan(first, std::min(block_size, systems.size() - first));
-    std::vector<Orbit> orbits(block.size() * phases.count);
+    std::vector<Orbit> orbits(std::min(block_size, systems.size() - first) * phases.count);
     for (std::size_t index = 0; index < orbits.size(); ++index) {
       const std::size_t system = first + index / phases.count;
-      const auto bits = philox(phases.seed, phases.first_item + system, angle_purpose + index % phases.count);
-      orbits[index] = start_orbit(systems[system].a, 2 * std::numbers::pi * unit_interval(bits[0]));
+      orbits[index] =
+          start_orbit(systems[system], phases.draw(system, static_cast<int>(index % phases.count)));
     }
-    integrate(block, orbits, integration, stop_at_first_loss);
+    integrate(systems, first, orbits, phases.count, integration, stop_at_first_loss);
     for (std::size_t index = 0; index < orbits.size(); ++index)
       if (orbits[index].status == Status::survived) ++counts[first + index / phases.count];
   }
@@ -105,6 +83,14 @@ std::vector<int> survivors(std::span<const Circumbinary> systems, const Phases& 
 }
 
 }  // namespace
+
+Phase Phases::draw(std::size_t system, int phase) const {
+  const auto longitudes = philox(seed, first_item + system, angle_purpose + phase);
+  const auto node = philox(seed, first_item + system, node_purpose + phase);
+  return {.mean_longitude = full_turn * unit_interval(longitudes[0]),
+          .pericentre_longitude = full_turn * unit_interval(longitudes[1]),
+          .node = full_turn * unit_interval(node[0])};
+}
 
 std::vector<int> count_survivors(std::span<const Circumbinary> systems, const Phases& phases,
                                  const Integration& integration) {
@@ -119,16 +105,19 @@ std::vector<bool> all_survive(std::span<const Circumbinary> systems, const Phase
   return stable;
 }
 
-std::vector<std::optional<Planet<>>> follow_orbits(const Circumbinary& system, std::span<const double> angles,
-                                                   const Integration& integration) {
+std::vector<std::optional<Planet>> follow_orbits(const Circumbinary& system, std::span<const Phase> phases,
+                                                 const Integration& integration) {
   require_valid({&system, 1}, integration);
+  if (phases.empty()) return {};
   std::vector<Orbit> orbits;
-  for (const double angle : angles) orbits.push_back(start_orbit(system.a, angle));
-  integrate({&system, 1}, orbits, integration, false);
-  std::vector<std::optional<Planet<>>> planets;
-  planets.reserve(orbits.size());
-  for (const Orbit& orbit : orbits)
-    planets.push_back(orbit.status == Status::survived ? std::optional(orbit.planet) : std::nullopt);
+  for (const Phase& phase : phases) orbits.push_back(start_orbit(system, phase));
+  integrate({&system, 1}, 0, orbits, orbits.size(), integration, false);
+  std::vector<std::optional<Planet>> planets(orbits.size());
+  for (std::size_t index = 0; index < orbits.size(); ++index) {
+    const auto& [position, velocity] = orbits[index].body;
+    if (orbits[index].status == Status::survived)
+      planets[index] = Planet{std::to_array(position.items), std::to_array(velocity.items)};
+  }
   return planets;
 }
 

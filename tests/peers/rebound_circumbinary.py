@@ -1,26 +1,66 @@
-"""The circumbinary problem of Lam & Kipping 2018 in REBOUND, shared by the scripts beside this one."""
+"""The circumbinary problem in REBOUND, shared by the scripts beside this one."""
 
 import math
+import random
 from collections.abc import Iterable
+from typing import NamedTuple
 
+import numpy as np
 import rebound
 
 PERIOD = 2 * math.pi
 
 
-def simulation(e: float, mu: float, a: float, angles: Iterable[float]) -> rebound.Simulation:
-    """A binary at pericentre, and one massless planet on a circular barycentric orbit for each angle."""
+class System(NamedTuple):
+    e: float
+    mu: float
+    a: float
+    e_planet: float = 0.0
+    inclination: float = 0.0  # degrees
+
+
+# The node, the argument of pericentre and the mean anomaly.
+Phase = tuple[float, float, float]
+
+
+def random_phases(count: int, seed: int = 0) -> list[Phase]:
+    draw = random.Random(seed).uniform
+    return [(draw(0, PERIOD), draw(0, PERIOD), draw(0, PERIOD)) for _ in range(count)]
+
+
+def simulation(system: System, phases: Iterable[Phase]) -> rebound.Simulation:
+    """A binary at pericentre, and one massless planet with barycentric elements for each phase."""
     sim = rebound.Simulation()
-    sim.add(m=1 - mu)
-    sim.add(m=mu, a=1, e=e)
+    sim.add(m=1 - system.mu)
+    sim.add(m=system.mu, a=1, e=system.e)
     sim.move_to_com()
-    speed = a**-0.5
-    for angle in angles:
-        cosine, sine = math.cos(angle), math.sin(angle)
-        sim.add(x=a * cosine, y=a * sine, vx=-speed * sine, vy=speed * cosine)
+    barycentre = rebound.Particle(m=1)
+    inclination = math.radians(system.inclination)
+    for node, argument, anomaly in phases:
+        angles = {"inc": inclination, "Omega": node, "omega": argument, "M": anomaly}
+        sim.add(primary=barycentre, a=system.a, e=system.e_planet, **angles)
     sim.N_active = 2
     return sim
 
 
-def is_bound(planet: rebound.Particle) -> bool:
-    return bool((planet.vx**2 + planet.vy**2) * math.hypot(planet.x, planet.y) <= 2)
+def planets(sim: rebound.Simulation) -> np.ndarray:
+    """A row of x, y, z, vx, vy, vz for each planet."""
+    states = np.empty((sim.N, 6))
+    sim.serialize_particle_data(xyzvxvyvz=states)
+    return states[2:]
+
+
+def are_bound(states: np.ndarray) -> np.ndarray:
+    squares = states * states
+    return np.asarray(squares[:, 3:].sum(axis=1) * np.sqrt(squares[:, :3].sum(axis=1)) <= 2)
+
+
+def count_survivors(sim: rebound.Simulation, periods: int) -> int:
+    """Tests for escape ten times a period, as Lam & Kipping do."""
+    for test in range(1, 10 * periods + 1):
+        sim.integrate(test * PERIOD / 10)
+        for lost in np.flatnonzero(~are_bound(planets(sim)))[::-1]:
+            sim.remove(int(lost) + 2)
+        if sim.N == 2:
+            break
+    return int(sim.N) - 2

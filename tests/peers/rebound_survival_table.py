@@ -3,14 +3,12 @@
 Usage: python tests/peers/rebound_survival_table.py > tests/physics/rebound_survival.csv
 """
 
-import math
-
-from rebound_circumbinary import PERIOD, is_bound, simulation
+from rebound_circumbinary import PERIOD, System, count_survivors, random_phases, simulation
 
 PHASES = 200
 
 # e, mu, a, binary periods
-SYSTEMS = [
+CIRCULAR = [
     # Near the boundary, in the paper's range.
     (0.0, 0.5, 2.1, 300),
     (0.2, 0.1, 2.2, 300),
@@ -32,22 +30,25 @@ SYSTEMS = [
     (0.3, 0.4, 0.8, 30),
 ]
 
-
-def survives(e: float, mu: float, a: float, periods: int, angle: float) -> bool:
-    sim = simulation(e, mu, a, [angle])
-    planet = sim.particles[2]
-    for test in range(1, 10 * periods + 1):
-        sim.integrate(test * PERIOD / 10)
-        if not is_bound(planet):
-            return False
-    return True
+# e, mu, a, e_planet, inclination, binary periods
+GENERAL = [
+    (0.3, 0.3, 4.5, 0.5, 0.0, 200),
+    (0.5, 0.4, 2.2, 0.2, 180.0, 200),
+    (0.8, 0.5, 2.6, 0.1, 90.0, 200),
+    (0.2, 0.2, 12.0, 0.85, 40.0, 300),
+    (0.4, 0.02, 3.0, 0.6, 150.0, 200),
+    (0.1, 0.005, 8.0, 0.9, 20.0, 300),
+]
 
 
 def main() -> None:
-    print("e,mu,a,periods,phases,survivors")
-    for system in SYSTEMS:
-        survivors = sum(survives(*system, 2 * math.pi * (phase + 0.5) / PHASES) for phase in range(PHASES))
-        print(*system, PHASES, survivors, sep=",", flush=True)
+    evenly = [(0.0, 0.0, PERIOD * (phase + 0.5) / PHASES) for phase in range(PHASES)]
+    cases = [(System(e, mu, a), periods, evenly) for e, mu, a, periods in CIRCULAR]
+    cases += [(System(*row[:5]), row[5], random_phases(PHASES)) for row in GENERAL]
+    print(*System._fields, "periods", "phases", "survivors", sep=",")
+    for system, periods, phases in cases:
+        survivors = sum(count_survivors(simulation(system, [phase]), periods) for phase in phases)
+        print(*system, periods, PHASES, survivors, sep=",", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,15 +15,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from rebound_circumbinary import PERIOD, is_bound, simulation
-
-System = tuple[float, float, float]
+from rebound_circumbinary import PERIOD, System, are_bound, planets, simulation
 
 
 def time_rebound(systems: list[System], coordinates: str) -> float:
     seconds = 0.0
     for system in systems:
-        sim = simulation(*system, [PERIOD * phase / 10 for phase in range(10)])
+        sim = simulation(system, [(0, 0, PERIOD * phase / 10) for phase in range(10)])
         sim.integrator = "whfast"
         sim.integrator.safe_mode = 0
         sim.integrator.coordinates = coordinates
@@ -31,7 +29,7 @@ def time_rebound(systems: list[System], coordinates: str) -> float:
         start = time.perf_counter()
         sim.integrate(1e4 * PERIOD, exact_finish_time=0)
         seconds += time.perf_counter() - start
-        if not all(is_bound(planet) for planet in sim.particles[2:]):
+        if not are_bound(planets(sim)).all():
             return float("inf")
     return seconds / len(systems)
 
@@ -52,11 +50,11 @@ def main() -> None:
     arguments = parser.parse_args()
 
     draw = random.Random(0).uniform
-    systems = [(draw(0, 0.7), draw(0.1, 0.5), draw(5.5, 7)) for _ in range(arguments.systems)]
+    systems = [System(draw(0, 0.7), draw(0.1, 0.5), draw(5.5, 7)) for _ in range(arguments.systems)]
     over_rebound, over_one_thread = [], []
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "stable.csv"
-        table.write_text("e,mu,a\n" + "".join(f"{e},{mu},{a}\n" for e, mu, a in systems))
+        table.write_text("e,mu,a\n" + "".join(f"{e},{mu},{a}\n" for e, mu, a, *_ in systems))
         for _ in range(arguments.rounds):
             theirs = min(time_rebound(systems[:5], name) for name in ("jacobi", "barycentric"))
             one, one_bytes = time_orrery(arguments.orrery, table, 1)

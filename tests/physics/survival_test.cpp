@@ -26,6 +26,11 @@ std::vector<Circumbinary> borderline_systems(int count) {
     const double e = 0.99 * unit(random);
     const double mu = 0.01 + 0.49 * unit(random);
     systems.push_back({e, mu, holman_wiegert(e, mu) * (0.4 + 0.65 * unit(random))});
+    if (index % 3 == 0) continue;
+    Circumbinary& system = systems.back();
+    system.e_planet = 0.8 * unit(random);
+    system.inclination = std::clamp(220 * unit(random) - 20, 0.0, 180.0);
+    system.a = georgakarakos_refitted(system) * (0.6 + 0.4 * unit(random));
   }
   return systems;
 }
@@ -36,6 +41,11 @@ std::vector<Circumbinary> systems_of(const io::Table& table) {
   const auto a = table.numbers("a");
   std::vector<Circumbinary> systems(table.rows());
   for (Index row = 0; row < table.rows(); ++row) systems[row] = {e[row], mu[row], a[row]};
+  if (!table.has("e_planet")) return systems;
+  const auto e_planet = table.numbers("e_planet");
+  const auto inclination = table.numbers("inclination");
+  for (Index row = 0; row < table.rows(); ++row)
+    systems[row] = {e[row], mu[row], a[row], e_planet[row], inclination[row]};
   return systems;
 }
 
@@ -73,6 +83,20 @@ BOOST_AUTO_TEST_CASE(stopping_at_the_first_loss_gives_the_same_labels) {
     for (std::size_t index = 0; index < systems.size(); ++index)
       BOOST_TEST(labels[index] == (counts[index] == phases));
   }
+}
+
+BOOST_AUTO_TEST_CASE(each_system_may_have_its_own_horizon) {
+  const auto systems = borderline_systems(60);
+  std::vector<std::int64_t> horizons;
+  for (std::size_t index = 0; index < systems.size(); ++index) horizons.push_back(index % 2 == 0 ? 30 : 500);
+  const auto mixed = count_survivors(systems, {}, {.periods_of_each = horizons});
+  const auto brief = count_survivors(systems, {}, {.periods = 30});
+  const auto lengthy = count_survivors(systems, {}, {.periods = 500});
+  BOOST_TEST(brief != lengthy);
+  for (std::size_t index = 0; index < systems.size(); ++index)
+    BOOST_TEST(mixed[index] == (index % 2 == 0 ? brief : lengthy)[index]);
+  BOOST_CHECK_THROW(count_survivors(std::span(systems).first(2), {}, {.periods_of_each = horizons}),
+                    InputError);
 }
 
 // Made by tests/peers/rebound_survival_table.py. Single orbits are chaotic, so the counts agree only as
@@ -121,7 +145,11 @@ BOOST_AUTO_TEST_CASE(impossible_systems_and_settings_are_refused) {
                                                              {0.1, 0.3, 0},
                                                              {0.1, 0.3, NAN},
                                                              {0.1, 0.3, INFINITY},
-                                                             {0.1, 0, 1e-6}})
+                                                             {0.1, 0, 1e-6},
+                                                             {0.1, 0.3, 3, 1},
+                                                             {0.1, 0.3, 3, NAN},
+                                                             {0.1, 0.3, 3, 0, -1},
+                                                             {0.1, 0.3, 3, 0, 181}})
     BOOST_CHECK_THROW(survivors(system), InputError);
   BOOST_CHECK_THROW(survivors({0.1, 0.3, 3}, 0), InputError);
   BOOST_CHECK_THROW(count_survivors({}, {}, {.periods = 0}), InputError);

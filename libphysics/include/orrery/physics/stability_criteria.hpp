@@ -1,5 +1,7 @@
 #pragma once
 
+#include <orrery/physics/circumbinary.hpp>
+
 // Published fits to the smallest stable semi-major axis of a circumbinary planet, in binary separations. `e`
 // is the binary's eccentricity and `mu` the lighter star's share of the mass.
 namespace orrery::physics {
@@ -11,5 +13,15 @@ double holman_wiegert(double e, double mu);
 // of Holman and Wiegert. Fit 2 has the cube root of mu in place of mu.
 double quarles_fit1(double e, double mu);
 double quarles_fit2(double e, double mu);
+
+// Georgakarakos et al. 2024 (arXiv:2404.13746), for 1e6 planet periods, any inclination, both eccentricities
+// to 0.9, and mu from 0.01; a smaller mu is taken as that. Inside the inner border every starting phase is
+// unstable, and beyond the outer one every phase is stable. `system.a` is not used.
+double georgakarakos_inner(const Circumbinary& system);
+double georgakarakos_outer(const Circumbinary& system);
+
+// The terms of both borders, fitted to Orrery's simulations for mu from 0.001: the a at which half of all
+// systems keep ten orbits for 1e4 binary periods.
+double georgakarakos_refitted(const Circumbinary& system);
 
 }  // namespace orrery::physics
