@@ -24,4 +24,4 @@ subdir('lagrangian')
 subdir('selftest')
 
 orrery = executable('orrery', app_sources, dependencies: [app_common, app_gw, op_catalogue, orrery_ml, orrery_physics],
-                    install: true)
+                    link_depends: mpi_module, install_rpath: get_option('prefix') / get_option('libdir'), install: true)

@@ -10,6 +10,10 @@ test_main = static_library('test-main', 'main.cpp', dependencies: boost_test, bu
 test_support = declare_dependency(link_with: test_main, include_directories: '.', dependencies: [boost_test, fmt],
                                   compile_args: '-DORRERY_TESTS="@0@"'.format(meson.current_source_dir()))
 
+# Open MPI would refuse a container's root user, and more ranks than cores.
+mpirun_environment = {'OMPI_ALLOW_RUN_AS_ROOT': '1', 'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+                      'OMPI_MCA_rmaps_base_oversubscribe': '1'}
+
 subdir('core')
 subdir('io')
 subdir('physics')

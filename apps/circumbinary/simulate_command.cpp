@@ -2,14 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/ranks.hpp>
+
 #include "circumbinary/commands.hpp"
 #include "circumbinary/simulation.hpp"
 #include "common/progress.hpp"
+#include "common/spanning_command.hpp"
 
 namespace orrery::app::circumbinary {
 namespace {
 
-class Simulate : public Command {
+class Simulate : public SpanningCommand {
  public:
   void declare(Options& options) override {
     options.path("--input", input_, "A table with the columns e, mu and a");
@@ -52,6 +55,7 @@ class Simulate : public Command {
 
     Workspace workspace(partial, settings, force_);
     const LabelledSystems labelled = simulation_.run(std::move(input.systems), "Simulating", &workspace);
+    if (!ranks::is_first()) return {};
     io::write_table(out_, with_labels(std::move(input.table), labelled));
     workspace.finish();
 

@@ -4,11 +4,16 @@
 #include <array>
 #include <cstdio>
 #include <new>
+#include <thread>
 
 #include <fmt/core.h>
 
 #include <orrery/core/error.hpp>
+#include <orrery/core/ranks.hpp>
 #include <orrery/core/threads.hpp>
+
+#include "common/progress.hpp"
+#include "common/spanning_command.hpp"
 
 namespace orrery::app {
 namespace {
@@ -20,6 +25,7 @@ bool has(const Arguments& arguments, std::string_view word) {
 }
 
 void print(const std::string& text) {
+  if (ranks::launch().rank > 0) return;
   if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
     throw Error("cannot write to standard output");
 }
@@ -54,6 +60,12 @@ std::string overview(std::span<const CommandEntry> commands, const std::string& 
       list, example);
 }
 
+// 0 leaves it at one for each core. Ranks that share a machine share its cores.
+int default_threads() {
+  if (ranks::local_count() == 1) return 0;
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / ranks::local_count());
+}
+
 void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
   const std::unique_ptr<Command> command = entry.make();
   Options options(entry.name, entry.summary, entry.example);
@@ -68,11 +80,22 @@ void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
   options.flag("--json", json, "Print one JSON object and nothing else");
   if (const auto help = options.parse(std::move(arguments))) return print(*help);
 
+  std::optional<ranks::Alone> alone;
+  if (ranks::launch().count > 1 && dynamic_cast<SpanningCommand*>(command.get()) == nullptr) {
+    if (ranks::launch().rank > 0) return;
+    note(fmt::format(
+        "`{}` cannot use several ranks, so only the first runs it. For separate jobs, set ORRERY_MPI=0",
+        entry.name));
+    alone.emplace();
+  }
+
   if (context.device == "cuda")
     throw InputError("--device cuda: this Orrery has no CUDA back end; use --device cpu");
-  set_threads(static_cast<int>(thread_limit.value_or(0)));
+  set_threads(static_cast<int>(thread_limit.value_or(default_threads())));
 
   const Outcome outcome = command->run(context);
+  if (!ranks::is_first()) return;
+  if (ranks::count() > 1) note(fmt::format("Ranks: {}", ranks::count()));
   if (json) return print(outcome.json.with({{"device", std::string(name_of(context.used))}}).dump() + "\n");
   print(outcome.text);
   fmt::print(stderr, "Device: {}, {} thread{}\n", name_of(context.used), threads(),
@@ -108,8 +131,12 @@ const char* version() { return ORRERY_VERSION; }
 int run_program(std::span<const CommandEntry> commands, Arguments arguments) {
   bool json = has(arguments, "--json");
   const auto fail = [&](const char* message, int status) {
-    std::fprintf(stderr, "orrery: %s\n", message);
+    const bool is_first = ranks::launch().rank == 0;
+    // If the first rank has met the same fault, it ends the job meanwhile, and the fault is told once.
+    if (!is_first) std::this_thread::sleep_for(std::chrono::seconds(3));
     if (json) std::puts(Json{{"error", message}}.dump().c_str());
+    if (!is_first) ranks::end_job(message, status);
+    std::fprintf(stderr, "orrery: %s\n", message);
     return status;
   };
   try {

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <orrery/core/ranks.hpp>
+
 namespace orrery::app {
 
 std::string format_duration(double seconds) {
@@ -16,10 +18,14 @@ std::string format_duration(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
-void note(std::string_view message) { fmt::print(stderr, "{}\n", message); }
+void note(std::string_view message) {
+  if (ranks::launch().rank == 0) fmt::print(stderr, "{}\n", message);
+}
 
 Progress::Progress(std::string label, std::int64_t total)
-    : label_(std::move(label)), total_(total), on_terminal_(::isatty(STDERR_FILENO) == 1) {}
+    : label_(std::move(label)),
+      total_(total),
+      on_terminal_(ranks::launch().rank == 0 && ::isatty(STDERR_FILENO) == 1) {}
 
 Progress::~Progress() {
   if (on_terminal_ && has_shown_) std::fputc('\n', stderr);

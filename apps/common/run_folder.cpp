@@ -4,6 +4,7 @@
 
 #include <orrery/core/error.hpp>
 #include <orrery/core/io/file.hpp>
+#include <orrery/core/ranks.hpp>
 
 #include "common/progress.hpp"
 
@@ -32,8 +33,9 @@ Json run_in_folder(const fs::path& folder, const Json& settings, bool force,
     throw InputError(fmt::format("{} already has a report.html. Give another --out, or --force to replace it",
                                  folder.string()));
 
-  io::require_writable(results_path);
+  if (ranks::is_first()) io::require_writable(results_path);
   Workspace workspace(partial, settings, force);
+  if (!ranks::is_first()) return work(workspace);
   // The files are about to stop matching it.
   fs::remove(results_path);
   const Json results = Json{{"settings", settings}}.with(work(workspace));

@@ -12,6 +12,7 @@
 
 #include <orrery/core/error.hpp>
 #include <orrery/core/io/file.hpp>
+#include <orrery/core/ranks.hpp>
 
 #include "common/command.hpp"
 #include "common/progress.hpp"
@@ -34,6 +35,10 @@ std::vector<fs::path> saved_work(const fs::path& folder) {
 }  // namespace
 
 Workspace::Workspace(fs::path folder, const Json& settings, bool force) : folder_(std::move(folder)) {
+  if (!ranks::agree(settings.dump()))
+    throw InputError("the ranks have different options, or see different files; they need one file system");
+  if (!ranks::is_first()) return;  // The folder is the first rank's.
+
   std::error_code error;
   fs::create_directory(folder_, error);
   if (!error) lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -71,12 +76,14 @@ void Workspace::claim(const Json& settings, bool force) {
 }
 
 Workspace::~Workspace() {
+  if (lock_ < 0) return;
   std::error_code ignored;
   if (!folder_.empty() && saved_work(folder_).empty()) fs::remove_all(folder_, ignored);
   ::close(lock_);
 }
 
 void Workspace::finish() {
+  if (lock_ < 0) return;
   // The settings go last: without them the rest would look like somebody else's files.
   for (const fs::path& file : saved_work(folder_)) fs::remove_all(file);
   fs::remove_all(std::exchange(folder_, {}));
@@ -92,7 +99,7 @@ fs::path prepare_file(const fs::path& out, std::span<const fs::path> inputs) {
   for (const fs::path& input : inputs)
     if (std::error_code ignored; fs::equivalent(out, input, ignored))
       throw InputError(fmt::format("{} is both an input and the output; give another --out", out.string()));
-  io::require_writable(out);
+  if (ranks::is_first()) io::require_writable(out);
   return out.string() + ".partial";
 }
 

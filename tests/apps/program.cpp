@@ -20,9 +20,10 @@ namespace orrery::testing {
 namespace fs = std::filesystem;
 namespace {
 
-pid_t start(const std::string& arguments, const char* out, const char* err) {
-  std::istringstream stream(arguments);
+pid_t start(int ranks, const std::string& arguments, const char* out, const char* err) {
   std::vector<std::string> words{ORRERY_PROGRAM};
+  if (ranks > 1) words = {"mpirun", "-n", std::to_string(ranks), ORRERY_PROGRAM};
+  std::istringstream stream(arguments);
   std::copy(std::istream_iterator<std::string>(stream), {}, std::back_inserter(words));
   std::vector<char*> pointers(words.size() + 1, nullptr);
   std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
@@ -32,7 +33,7 @@ pid_t start(const std::string& arguments, const char* out, const char* err) {
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
   pid_t child = 0;
-  const int error = posix_spawn(&child, ORRERY_PROGRAM, &actions, nullptr, pointers.data(), environ);
+  const int error = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   BOOST_TEST_REQUIRE(error == 0);
   return child;
@@ -63,7 +64,7 @@ Program::~Program() {
 
 Finished Program::run(const std::string& arguments) {
   int status = 0;
-  waitpid(start(arguments, "stdout.txt", "stderr.txt"), &status, 0);
+  waitpid(start(ranks, arguments, "stdout.txt", "stderr.txt"), &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), io::read_file("stdout.txt"),
           io::read_file("stderr.txt")};
 }
@@ -81,7 +82,7 @@ void Program::check_refused(const std::string& arguments, std::string_view cause
 }
 
 void Program::start_and_freeze(const std::string& arguments, const fs::path& workspace) {
-  const pid_t child = start(arguments, "frozen-stdout.txt", "frozen-stderr.txt");
+  const pid_t child = start(ranks, arguments, "frozen-stdout.txt", "frozen-stderr.txt");
   while (!holds_saved_work(workspace)) {
     BOOST_TEST_REQUIRE(waitpid(child, nullptr, WNOHANG) == 0, "ended before saving anything: " << arguments);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -33,6 +33,8 @@ class Program {
   void start_and_freeze(const std::string& arguments, const std::filesystem::path& workspace);
   void kill_frozen();
 
+  int ranks = 1;  // Above 1, mpirun starts the program.
+
  private:
   std::filesystem::path home_;
   std::filesystem::path folder_;
