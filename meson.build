@@ -30,6 +30,8 @@ fmt = dependency('fmt')
 tbb = dependency('tbb')
 xsimd = dependency('xsimd', include_type: 'system')
 
+embed_for_nvrtc = find_program('scripts/embed-for-nvrtc')
+
 subdir('libcore')
 subdir('libphysics')
 subdir('libml')

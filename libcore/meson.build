@@ -59,6 +59,7 @@ core_sources = files(
 core_private = [fmt, tbb, xsimd, cpp.find_library('tbbmalloc')]
 subdir('io')
 subdir('mpi')
+subdir('cuda')
 
 # glibc 2.35 completed its vector maths library on x86-64. Elsewhere xsimd's functions serve.
 core_arguments = []
@@ -72,5 +73,6 @@ endif
 core_include = include_directories('include')
 core_library = library('orrery-core', core_sources, include_directories: core_include, dependencies: core_private,
                        cpp_args: core_arguments, install: true)
-orrery_core = declare_dependency(link_with: core_library, include_directories: core_include, link_args: mpi_link_arguments)
+orrery_core = declare_dependency(link_with: core_library, include_directories: core_include,
+                                 link_args: cuda_link_arguments + mpi_link_arguments)
 meson.override_dependency('orrery-core', orrery_core)

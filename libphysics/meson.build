@@ -2,6 +2,7 @@ physics_sources = files(
   'celestial/adaptive_steps.cpp',
   'celestial/circumbinary.cpp',
   'celestial/fixed_steps.cpp',
+  'celestial/gpu_steps.cpp',
   'celestial/stability_criteria.cpp',
   'celestial/survival.cpp',
   'integrators/adaptive.cpp',
@@ -9,6 +10,13 @@ physics_sources = files(
   'integrators/midpoint.cpp',
   'mechanics/euler_lagrange.cpp',
 )
+
+physics_sources += custom_target(output: 'stepping.inc', capture: true, command: [embed_for_nvrtc, '@INPUT@'], input: [
+  'celestial/math.hpp',
+  'celestial/stepping.hpp',
+  'celestial/adaptive.hpp',
+  'celestial/lone_orbits.hpp',
+])
 
 # Orbits are chaotic, so the source says where a multiply and an add fuse: left to the compiler, an orbit's fate
 # could depend on which unrolled copy of a loop it met.

@@ -20,6 +20,7 @@ subdir('physics')
 subdir('ml')
 subdir('apps')
 subdir('gw')
+subdir('cuda')
 subdir('docs')
 
 subproject('kepler')

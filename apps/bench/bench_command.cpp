@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/cuda.hpp>
 #include <orrery/core/threads.hpp>
 
 #include "bench/commands.hpp"
@@ -22,12 +23,16 @@ class Bench : public Command {
     options.number("--seconds", seconds_, {0, 3600},
                    "How long to keep sampling (default 3, or 0.1 for each op)");
     options.text("--only", only_, "For ops: a name, or a pattern such as 'log*'");
+    options.count("--fuse-products", largest_fused_product_, {0, 1e15},
+                  "On a GPU, the most multiplications in a product that is fused rather than sent to cuBLAS");
   }
 
   Outcome run(const Context& context) override {
-    if (name_ == "ops") return time_ops(only_, Key(context.seed), seconds_.value_or(0.1));
+    const Device device = context.device_for({});
+    cuda::set_settings({cuda::settings().tf32, largest_fused_product_});
+    if (name_ == "ops") return time_ops(only_, Key(context.seed), seconds_.value_or(0.1), device);
     const Workload& workload = *std::ranges::find(workloads_, name_, &Workload::name);
-    Sampler sampler(seconds_.value_or(3));
+    Sampler sampler(seconds_.value_or(3), device);
     (task_ == "train" ? workload.train : workload.infer)(Key(context.seed), sampler);
     const std::int64_t samples = std::ssize(sampler.microseconds());
     const double fastest = std::ranges::min(sampler.microseconds());
@@ -46,6 +51,7 @@ class Bench : public Command {
   std::string task_ = "train";
   std::optional<double> seconds_;
   std::string only_ = "*";
+  std::int64_t largest_fused_product_ = cuda::Settings{}.largest_fused_product;
 };
 
 }  // namespace

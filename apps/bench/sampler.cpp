@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include <orrery/core/cuda.hpp>
+
 namespace orrery::app::bench {
 
 bool Sampler::lap(Index steps) {
+  if (device_ == Device::cuda) cuda::synchronise();
   if (since_warm_) {
     samples_.push_back(1e6 * since_lap_.seconds() / static_cast<double>(steps));
   } else {

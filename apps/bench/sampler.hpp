@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include <orrery/core/shape.hpp>
+#include <orrery/core/tensor.hpp>
 
 #include "common/progress.hpp"
 
@@ -13,7 +13,10 @@ namespace orrery::app::bench {
 // Collects the time of one step, again and again, until its own time is up.
 class Sampler {
  public:
-  explicit Sampler(double seconds) : seconds_(seconds) {}
+  Sampler(double seconds, Device device) : seconds_(seconds), device_(device) {}
+
+  // Where the steps should run. A lap waits for it.
+  Device device() const { return device_; }
 
   // Call after each round of `steps` steps; the first round only warms up. False once there are enough
   // samples.
@@ -25,6 +28,7 @@ class Sampler {
 
  private:
   double seconds_;
+  Device device_;
   std::optional<Stopwatch> since_warm_;
   Stopwatch since_lap_;
   std::vector<double> samples_;

@@ -29,13 +29,17 @@ void time_fit(Model net, const Loss& loss, const Dataset& data, const Optimiser&
     return !progress.ends_epoch || sampler.lap(steps);
   };
   fit(net, loss, data, optimiser,
-      {.epochs = 1'000'000'000, .batch = data.rows() / steps, .on_progress = on_progress});
+      {.epochs = 1'000'000'000,
+       .batch = data.rows() / steps,
+       .device = sampler.device(),
+       .on_progress = on_progress});
 }
 
 void time_inference(const nn::Mlp& net, nn::Activation head, const Key& key, Sampler& sampler) {
-  const Tensor x = inputs(key, inference_rows);
+  const Tensor x = to(inputs(key, inference_rows), sampler.device());
+  const nn::Mlp there = to(net, sampler.device());
   const auto predict = compile([&](const nn::Mlp& model, const Tensor& rows) { return head(model(rows)); });
-  sampler.repeat(1, [&] { predict(net, x); });
+  sampler.repeat(1, [&] { predict(there, x); });
 }
 
 Workload classifier(const std::string& name, Index width, Index layers, Index batch) {
@@ -86,7 +90,7 @@ Workload lagrangian(const std::string& name, Index width, Index layers, Index ba
   // A rollout: each state depends on the last acceleration.
   const auto infer = [=](const Key& key, Sampler& sampler) {
     constexpr Index steps = 100;
-    const auto advance = compile([model = net(key)](Tensor& state) {
+    const auto advance = compile([model = to(net(key), sampler.device())](Tensor& state) {
       state += 1e-6 * concatenate({slice(state, 1, 2, 4), accelerations(model, state)}, 1);
     });
     sampler.repeat(steps, [&] {
@@ -118,7 +122,7 @@ Workload spline_flow(const std::string& name, Index transforms, Index blocks, In
     time_fit(make(key), loss, data, Adam{.rate = learning_rate}, sampler, steps);
   };
   const auto infer = [=](const Key& key, Sampler& sampler) {
-    const flows::Flow model = make(key);
+    const flows::Flow model = to(make(key), sampler.device());
     const Tensor context = random::normal(key.fold("context"), {1, features}, float32);
     const auto draw = compile([](const flows::Flow& flow, const Key& noise, const Tensor& seen) {
       return flow.sample(noise, 10'000, seen);

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/cuda.hpp>
 #include <orrery/core/error.hpp>
 #include <orrery/core/ranks.hpp>
 #include <orrery/core/threads.hpp>
@@ -73,10 +74,12 @@ void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
 
   Context context;
   std::optional<std::int64_t> thread_limit;
+  cuda::Settings gpu;
   options.heading("Every command");
   options.seed("--seed", context.seed, "Fixes every random choice");
   options.count("--threads", thread_limit, {1, 65536}, "The most threads to use (default one per core)");
   options.choice("--device", context.device, {"auto", "cpu", "cuda"}, "Where to compute");
+  options.flag("--tf32", gpu.tf32, "On a GPU, allow faster float32 products with 10-bit factors");
   options.flag("--json", json, "Print one JSON object and nothing else");
   if (const auto help = options.parse(std::move(arguments))) return print(*help);
 
@@ -89,8 +92,11 @@ void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
     alone.emplace();
   }
 
-  if (context.device == "cuda")
-    throw InputError("--device cuda: this Orrery has no CUDA back end; use --device cpu");
+  if (context.device == "cuda") {
+    if (const auto cause = cuda::why_unavailable())
+      throw InputError(fmt::format("--device cuda: {}; use --device cpu or auto", *cause));
+  }
+  cuda::set_settings(gpu);
   set_threads(static_cast<int>(thread_limit.value_or(default_threads())));
 
   const Outcome outcome = command->run(context);
@@ -98,8 +104,9 @@ void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
   if (ranks::count() > 1) note(fmt::format("Ranks: {}", ranks::count()));
   if (json) return print(outcome.json.with({{"device", std::string(name_of(context.used))}}).dump() + "\n");
   print(outcome.text);
-  fmt::print(stderr, "Device: {}, {} thread{}\n", name_of(context.used), threads(),
-             threads() == 1 ? "" : "s");
+  const std::string device =
+      context.used == Device::cuda ? fmt::format("cuda ({})", cuda::description()) : "cpu";
+  fmt::print(stderr, "Device: {}, {} thread{}\n", device, threads(), threads() == 1 ? "" : "s");
 }
 
 void dispatch(std::span<const CommandEntry> commands, Arguments arguments, bool& json) {
@@ -124,7 +131,14 @@ void dispatch(std::span<const CommandEntry> commands, Arguments arguments, bool&
 
 }  // namespace
 
-Device Context::device_for(const Work& /*work*/) const { return used; }
+// Cautious guesses: a GPU takes seconds to start and to compile its kernels, and a step is many launches.
+Device Context::device_for(const Work& work) const {
+  const double cpu_seconds = work.operations / (3e10 * threads());
+  const double gpu_seconds = 5 + 2e-4 * work.steps + work.operations / 3e12;
+  const bool takes_gpu =
+      device == "auto" ? gpu_seconds < cpu_seconds && !cuda::why_unavailable() : device == "cuda";
+  return takes_gpu ? used = Device::cuda : Device::cpu;
+}
 
 const char* version() { return ORRERY_VERSION; }
 

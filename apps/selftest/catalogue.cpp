@@ -1,5 +1,7 @@
 #include "selftest/catalogue.hpp"
 
+#include <fnmatch.h>
+
 #include <orrery/core.hpp>
 
 namespace orrery::app::selftest {
@@ -244,6 +246,15 @@ std::vector<CatalogueEntry> catalogue() {
     all_entries.insert(all_entries.end(), group.begin(), group.end());
   }
   return all_entries;
+}
+
+std::vector<CatalogueEntry> matching(const std::string& pattern) {
+  Entries entries = catalogue();
+  std::erase_if(entries, [&](const CatalogueEntry& entry) {
+    return ::fnmatch(pattern.c_str(), entry.name.c_str(), FNM_EXTMATCH) != 0;
+  });
+  if (entries.empty()) throw InputError("--only is \"" + pattern + "\", which matches no op");
+  return entries;
 }
 
 }  // namespace orrery::app::selftest

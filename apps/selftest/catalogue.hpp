@@ -29,5 +29,7 @@ struct CatalogueEntry {
 Tensor weights_like(const Tensor& y);
 
 std::vector<CatalogueEntry> catalogue();
+// The entries whose names match a shell pattern, as given to --only. It is an InputError if none does.
+std::vector<CatalogueEntry> matching(const std::string& pattern);
 
 }  // namespace orrery::app::selftest

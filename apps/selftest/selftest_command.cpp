@@ -1,3 +1,7 @@
+#include <atomic>
+#include <future>
+#include <mutex>
+
 #include <fmt/format.h>
 
 #include <orrery/core.hpp>
@@ -10,8 +14,9 @@
 namespace orrery::app::selftest {
 namespace {
 
-// On inputs large enough for vectors, blocks and threads: float32, eager and compiled, against float64.
-CheckResult check_precisions(const CatalogueEntry& entry, const Key& key) {
+// On inputs large enough for vectors, blocks and threads: float32 on the device, eager and compiled, against
+// float64 on the CPU.
+CheckResult check_precisions(const CatalogueEntry& entry, const Key& key, Device device) {
   constexpr Index side = 260;
   const Tensors single = entry.inputs(key, side, float32);
   const Tensors twice =
@@ -19,7 +24,8 @@ CheckResult check_precisions(const CatalogueEntry& entry, const Key& key) {
   const Tensor weights = weights_like(entry.function(single));
   const auto with_gradient = [&](const Tensors& x) { return entry.value_and_gradient(x, weights); };
   const Tensors expected = with_gradient(twice);
-  for (const Tensors& results : {with_gradient(single), compile(with_gradient)(single)}) {
+  const Tensors there = to(single, device);
+  for (const Tensors& results : {with_gradient(there), compile(with_gradient)(there)}) {
     for (std::size_t i = 0; i < results.size(); ++i) {
       // Sums of thousands of float32 terms.
       const double allowed =
@@ -33,38 +39,58 @@ CheckResult check_precisions(const CatalogueEntry& entry, const Key& key) {
   return {};
 }
 
-CheckResult check(const CatalogueEntry& entry, std::uint64_t seed) {
+CheckResult check(const CatalogueEntry& entry, std::uint64_t seed, Device device) try {
   const Tensors x = entry.inputs(Key(seed), 3, float64);
   if (is_floating(entry.function(x).dtype())) {
     CheckResult result =
-        check_derivatives(entry.function, x, {.broadcast = entry.allows_repeats, .seed = seed});
+        check_derivatives(entry.function, to(x, device), {.broadcast = entry.allows_repeats, .seed = seed});
     if (!result) return result;
   }
-  return check_precisions(entry, Key(seed));
+  return check_precisions(entry, Key(seed), device);
+} catch (const Error& error) {
+  return {error.what()};
 }
 
 class Selftest : public Command {
  public:
-  void declare(Options& /*options*/) override {}
+  void declare(Options& options) override {
+    options.text("--only", only_, "An op's name, or a pattern such as 'log*'");
+  }
 
   Outcome run(const Context& context) override {
-    const std::vector<CatalogueEntry> entries = catalogue();
+    const Device device = context.device_for({});
+    const std::vector<CatalogueEntry> entries = matching(only_);
     Progress progress("Checking ops", std::ssize(entries));
     std::vector<std::string> failures;
-    for (std::int64_t done = 0; const CatalogueEntry& entry : entries) {
-      const CheckResult result = check(entry, context.seed);
-      if (!result) failures.push_back(entry.name + ": " + result.failure);
-      progress.update(++done, entry.name);
-    }
+    std::mutex mutex;
+    std::atomic<std::size_t> next = 0;
+    std::int64_t done = 0;
+    const auto work = [&] {
+      for (std::size_t i = next++; i < entries.size(); i = next++) {
+        const CheckResult result = check(entries[i], context.seed, device);
+        const std::scoped_lock lock(mutex);
+        if (!result) failures.push_back(entries[i].name + ": " + result.failure);
+        progress.update(++done, entries[i].name);
+      }
+    };
+    // For a GPU, most of the time goes on compiling kernels, which the host's threads can share.
+    std::vector<std::future<void>> helpers;
+    for (int i = 1; device == Device::cuda && i < threads(); ++i)
+      helpers.push_back(std::async(std::launch::async, work));
+    work();
+    for (std::future<void>& helper : helpers) helper.get();
     if (!failures.empty()) {
       throw Error(fmt::format("{} of {} ops failed:\n{}", failures.size(), entries.size(),
                               fmt::join(failures, "\n")));
     }
     return {
-        Json{{"ops", std::ssize(entries)}, {"device", std::string(name_of(context.used))}},
+        Json{{"ops", std::ssize(entries)}},
         fmt::format("All {} ops passed on the {}: derivatives to third order, and float32 against float64.\n",
-                    entries.size(), name_of(context.used))};
+                    entries.size(), device == Device::cuda ? "GPU" : "cpu")};
   }
+
+ private:
+  std::string only_ = "*";
 };
 
 }  // namespace

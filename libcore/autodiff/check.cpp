@@ -30,7 +30,7 @@ struct Failure {
 // numbers that a reader would work out by hand.
 enum class Directions : bool { random, ones };
 
-Numbers numbers_in(const Tensors& tensors) { return ravel(tensors).to_vector(); }
+Numbers numbers_in(const Tensors& tensors) { return ravel(to(tensors, Device::cpu)).to_vector(); }
 
 double largest_of(const Numbers& values) {
   double largest = 0;
@@ -68,8 +68,8 @@ Tensor dense_copy(const Tensor& x) { return tensor(x.to_vector(), x.shape()); }
 
 class Checker {
  public:
-  Checker(Tensors x, const DerivativeCheck& options, Directions directions)
-      : x_(std::move(x)), options_(options), directions_(directions), at_(numbers_in(x_)) {}
+  Checker(Tensors x, const DerivativeCheck& options, Directions directions, Device device)
+      : x_(std::move(x)), options_(options), directions_(directions), device_(device), at_(numbers_in(x_)) {}
 
   // Lowest orders first, so that a failure names the first order that is wrong.
   CheckResult check_all(const Function& function) {
@@ -83,15 +83,27 @@ class Checker {
         if (next.order == 1 || directions_ == Directions::ones) return {failure.text};
         DerivativeCheck so_far = options_;
         so_far.order = next.order;
-        CheckResult plainer = Checker(x_, so_far, Directions::ones).check_all(function);
+        CheckResult plainer = Checker(x_, so_far, Directions::ones, device_).check_all(function);
         return plainer ? CheckResult{failure.text + ", with the orders below along random directions"}
                        : plainer;
       }
+    }
+    try {
+      if (device_ == Device::cuda) check_on_gpu();
+    } catch (const Failure& failure) {
+      return {failure.text};
     }
     return {};
   }
 
  private:
+  // The function or one of its derivatives, with its result on the CPU.
+  struct Checked {
+    Function function;
+    std::string label;
+    Tensors expected;
+  };
+
   struct Pending {
     Function below;
     int order;
@@ -207,32 +219,53 @@ class Checker {
                               element_name(y, output), derivative[output] + 0.0, closest[output])};
   }
 
+  void compare(const std::string& label, const Tensors& actual, const Tensors& expected, std::string_view how,
+               std::string_view base) const {
+    const Numbers seen = numbers_in(actual);
+    const Numbers wanted = numbers_in(expected);
+    const double allowed = rounding * std::max(scale_, largest_of(wanted));
+    for (Index i = 0; i < std::ssize(seen); ++i) {
+      if (agree(seen[i], wanted[i], allowed)) continue;
+      throw Failure{fmt::format("{}: element {} is {} {}, but {} {}", label, element_name(expected, i),
+                                seen[i], how, wanted[i], base)};
+    }
+  }
+
   void check_variants(const Function& function, const std::string& label) {
-    const auto compare = [&](const Tensors& actual, const Tensors& expected, std::string_view how,
-                             std::string_view base) {
-      const Numbers seen = numbers_in(actual);
-      const Numbers wanted = numbers_in(expected);
-      const double allowed = rounding * std::max(scale_, largest_of(wanted));
-      for (Index i = 0; i < std::ssize(seen); ++i) {
-        if (agree(seen[i], wanted[i], allowed)) continue;
-        throw Failure{fmt::format("{}: element {} is {} {}, but {} {}", label, element_name(expected, i),
-                                  seen[i], how, wanted[i], base)};
-      }
-    };
     const Tensors expected = function(x_);
-    if (options_.compiled) compare(compile(function)(x_), expected, "when compiled", "eagerly");
-    compare(function(map_tensors(x_, strided)), expected, "for a strided input", "for a dense one");
+    checked_.push_back({function, label, expected});
+    if (options_.compiled) compare(label, compile(function)(x_), expected, "when compiled", "eagerly");
+    compare(label, function(map_tensors(x_, strided)), expected, "for a strided input", "for a dense one");
     if (!options_.broadcast) return;
     const Tensors repeated = map_tensors(
         x_, [](const Tensor& x) { return x.rank() == 0 ? x : broadcast_to(slice(x, 0, 0, 1), x.shape()); });
-    compare(function(repeated), function(map_tensors(repeated, dense_copy)), "for a broadcast input",
+    compare(label, function(repeated), function(map_tensors(repeated, dense_copy)), "for a broadcast input",
             "for a dense one");
+  }
+
+  // They are compiled as one function, since they share most of their kernels.
+  void check_on_gpu() const {
+    const auto all = [&](const Tensors& x) {
+      std::vector<Tensors> results;
+      results.reserve(checked_.size());
+      for (const Checked& checked : checked_) results.push_back(checked.function(x));
+      return results;
+    };
+    const auto compare_all = [&](const std::vector<Tensors>& results, std::string_view how) {
+      for (std::size_t i = 0; i < results.size(); ++i)
+        compare(checked_[i].label, results[i], checked_[i].expected, how, "on the CPU");
+    };
+    const Tensors x = to(x_, Device::cuda);
+    compare_all(all(x), "on the GPU");
+    if (options_.compiled) compare_all(compile(all)(x), "when compiled for the GPU");
   }
 
   Tensors x_;
   DerivativeCheck options_;
   Directions directions_;
+  Device device_;
   Numbers at_;
+  std::vector<Checked> checked_;
   std::deque<Pending> pending_;
   // The largest output seen at any order so far.
   double scale_ = 0;
@@ -253,7 +286,7 @@ CheckResult check_flat_derivatives(const std::function<Tensors(const Tensors&)>&
         options.order, options.most_elements));
   }
   const Function of_reals = [&](const Tensors& reals) {
-    Tensors all = inputs;
+    Tensors all = to(inputs, Device::cpu);
     for (auto next = reals.begin(); Tensor & x : all) {
       if (is_floating(x.dtype())) x = *next++;
     }
@@ -272,7 +305,7 @@ CheckResult check_flat_derivatives(const std::function<Tensors(const Tensors&)>&
     return {
         fmt::format("output {} is not finite at this input", element_name(y, argmin(finite).item<Index>()))};
   }
-  return Checker(x, options, Directions::random).check_all(of_reals);
+  return Checker(x, options, Directions::random, device_of(inputs)).check_all(of_reals);
 }
 
 }  // namespace orrery

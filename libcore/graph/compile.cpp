@@ -3,6 +3,7 @@
 #include <orrery/core/compile.hpp>
 #include <orrery/core/finite_check.hpp>
 
+#include "cuda/program.hpp"
 #include "graph/program.hpp"
 #include "graph/trace.hpp"
 
@@ -14,24 +15,32 @@ struct Signature {
   std::string settings;
   // The dtype, rank and sizes of each tensor.
   std::vector<Index> shapes;
+  // Whether any of them is there.
+  bool on_gpu = false;
 
   bool operator==(const Signature& other) const {
-    return *types == *other.types && shapes == other.shapes && settings == other.settings;
+    return *types == *other.types && on_gpu == other.on_gpu && shapes == other.shapes &&
+           settings == other.settings;
   }
 };
 
 struct CachedPlan {
   CachedPlan(Signature signature, std::vector<int> replaced, std::any result, Graph graph)
-      : signature(std::move(signature)),
-        replaced(std::move(replaced)),
-        empty_result(std::move(result)),
-        program(std::move(graph), this->replaced, true) {}
+      : signature(std::move(signature)), replaced(std::move(replaced)), empty_result(std::move(result)) {
+    if (this->signature.on_gpu || cuda::has_gpu_constant(graph)) {
+      on_gpu = std::make_unique<cuda::Program>(std::move(graph), cuda::Numbers::built_in);
+    } else {
+      on_cpu = std::make_unique<Program>(std::move(graph), this->replaced, true);
+    }
+  }
 
   Signature signature;
   // For each output, the argument that it replaces, or -1 for a part of the result.
   std::vector<int> replaced;
   std::any empty_result;
-  Program program;
+  // One or the other.
+  std::unique_ptr<Program> on_cpu;
+  std::unique_ptr<cuda::Program> on_gpu;
 };
 
 }  // namespace
@@ -97,6 +106,7 @@ CompiledCall::~CompiledCall() {
   State& state = *state_;
   state.signature.settings.clear();
   state.signature.shapes.clear();
+  state.signature.on_gpu = false;
   state.inputs.clear();
   state.writable.clear();
   state.plan.reset();
@@ -114,6 +124,7 @@ void CompiledCall::add_argument(const Tensor& x) {
   std::vector<Index>& shapes = state_->signature.shapes;
   shapes.push_back(static_cast<Index>(body.dtype) * 16 + body.layout.shape.rank());
   for (const Index size : body.layout.shape) shapes.push_back(size);
+  if (body.is_on_gpu()) state_->signature.on_gpu = true;
   state_->inputs.push_back(x);
   state_->writable.push_back(nullptr);
 }
@@ -164,7 +175,11 @@ void CompiledCall::finish_trace(const Tensors& arguments, std::string_view setti
 
 void CompiledCall::run() {
   State& state = *state_;
-  state.plan->program.run(state.inputs, state.outputs);
+  if (state.plan->on_cpu) {
+    state.plan->on_cpu->run(state.inputs, state.outputs);
+  } else {
+    state.plan->on_gpu->run(state.inputs, state.outputs);
+  }
   for (std::size_t i = 0; i < state.outputs.size(); ++i) {
     const int argument = state.plan->replaced[i];
     if (argument >= 0) *state.writable[argument] = std::move(state.outputs[i]);
@@ -175,6 +190,9 @@ const std::any& CompiledCall::empty_result() const { return state_->plan->empty_
 
 Tensor CompiledCall::next_result() { return std::move(state_->outputs[state_->results_taken++]); }
 
-std::string CompiledCall::describe() { return state_->plan->program.describe(state_->inputs); }
+std::string CompiledCall::describe() {
+  const CachedPlan& plan = *state_->plan;
+  return plan.on_cpu ? plan.on_cpu->describe(state_->inputs) : plan.on_gpu->describe();
+}
 
 }  // namespace orrery

@@ -1,6 +1,7 @@
 #include "graph/emit.hpp"
 
 #include "cpu/eager.hpp"
+#include "cuda/device.hpp"
 #include "graph/trace.hpp"
 
 namespace orrery {
@@ -31,7 +32,7 @@ Shape distinct_shape(std::span<const Tensor> operands, const Shape& shape) {
 
 bool is_stored_one(const Tensor& x) {
   const TensorBody& body = x.body();
-  if (!body.storage || !body.layout.is_uniform()) return false;
+  if (!body.storage || body.is_on_gpu() || !body.layout.is_uniform()) return false;
   return dispatch(body.dtype,
                   [&]<class T>(T) { return *reinterpret_cast<const T*>(body.first_element()) == T{1}; });
 }
@@ -41,6 +42,8 @@ bool is_stored_one(const Tensor& x) {
 Tensor emit(const Primitive& primitive, std::span<const Tensor> operands, const Shape& shape, Dtype dtype) {
   if (shape.elements() == 0) return blank_tensor(shape, dtype).tensor;
   if (Trace* trace = innermost_trace(operands)) return trace->record(primitive, operands, shape, dtype);
+  if (std::ranges::any_of(operands, [](const Tensor& x) { return x.body().is_on_gpu(); }))
+    return cuda::run_now(primitive, operands, shape, dtype);
   return cpu::run_now(primitive, operands, shape, dtype);
 }
 

@@ -1,25 +1,14 @@
 // Decides where each result lives, so that a replay allocates nothing.
 
+#include "graph/memory.hpp"
+
 #include <map>
 
-#include "graph/plan.hpp"
 #include "graph/rows.hpp"
 
 namespace orrery {
-namespace {
 
-// A buffer that is needed from time `first` to time `last`, both included.
-struct Request {
-  NodeId node;
-  Index bytes;
-  int first;
-  int last;
-};
-
-// Gives each request an offset, with room for `rows` times its bytes, and returns the total size. Requests
-// come in order of `first`. A block is reused by the next request that fills at least half of it, most
-// recently freed first, since that one is still in the cache.
-Index pack(const std::vector<Request>& requests, Index rows, Space space, std::vector<Home>& homes) {
+Index pack(const std::vector<MemoryRequest>& requests, Index rows, Space space, std::vector<Home>& homes) {
   constexpr Index cache_line = 64;
   struct Extent {
     Index offset;
@@ -28,7 +17,7 @@ Index pack(const std::vector<Request>& requests, Index rows, Space space, std::v
   std::multimap<int, Extent> busy_until;
   std::multimap<Index, Index> free_by_size;
   Index total = 0;
-  for (const Request& request : requests) {
+  for (const MemoryRequest& request : requests) {
     while (!busy_until.empty() && busy_until.begin()->first < request.first) {
       const Extent freed = busy_until.extract(busy_until.begin()).mapped();
       free_by_size.emplace_hint(free_by_size.lower_bound(freed.bytes), freed.bytes, freed.offset);
@@ -47,8 +36,10 @@ Index pack(const std::vector<Request>& requests, Index rows, Space space, std::v
   return total;
 }
 
+namespace {
+
 // The requests are for one row. Where a block would overflow the second-level cache, blocks are made shorter.
-Index pack_scratch(Job& job, const std::vector<Request>& requests, std::vector<Home>& homes) {
+Index pack_scratch(Job& job, const std::vector<MemoryRequest>& requests, std::vector<Home>& homes) {
   constexpr Index budget = 1 << 20;
   const Index bytes = pack(requests, job.block_rows, Space::scratch, homes);
   const Index fitting =
@@ -89,10 +80,10 @@ void assign_memory(Plan& plan) {
     if (graph.nodes[id].continues_partial()) last_read[graph.nodes[id].operands[2].node] = last_read[id];
   }
 
-  std::vector<Request> arena;
+  std::vector<MemoryRequest> arena;
   for (Stage& stage : plan.stages) {
     for (Job& job : stage.jobs) {
-      std::vector<Request> scratch;
+      std::vector<MemoryRequest> scratch;
       for (const Step& step : job.steps) {
         for (const NodeId id : step.nodes) {
           const Position made = positions[id];

@@ -1,7 +1,6 @@
 #pragma once
 
-// A graph made ready to replay: what runs when, and where each result lives. Nothing here is particular to a
-// device.
+// A graph made ready to replay on the CPU: what runs when, and where each result lives.
 
 #include <span>
 #include <string>

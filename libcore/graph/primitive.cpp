@@ -48,6 +48,7 @@ bool Constant::operator==(const Constant& other) const {
   const TensorBody& b = other.value.body();
   if (a.dtype != b.dtype) return false;
   if (!a.storage || !b.storage) return a.trace == b.trace && a.id == b.id;
+  if (a.is_on_gpu() || b.is_on_gpu()) return a.storage == b.storage;
   return a.storage == b.storage || (value.size() == 1 && other.value.size() == 1 &&
                                     std::memcmp(a.storage->data(), b.storage->data(), size_of(a.dtype)) == 0);
 }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "cuda/program.hpp"
 #include "graph/emit.hpp"
 
 namespace orrery {
@@ -112,6 +113,7 @@ std::string Program::describe(std::span<Tensor> inputs) const {
 }
 
 Tensors run_once(Graph graph) {
+  if (cuda::has_gpu_constant(graph)) return cuda::run_once(std::move(graph));
   Tensors outputs;
   Program(std::move(graph), {}, false).run({}, outputs);
   return outputs;

@@ -11,7 +11,7 @@ namespace {
 std::size_t hash_of(const Constant& constant) {
   const TensorBody& body = constant.value.body();
   if (!body.storage) return body.id;
-  if (constant.value.size() != 1) return std::hash<const void*>{}(body.storage.get());
+  if (constant.value.size() != 1 || body.is_on_gpu()) return std::hash<const void*>{}(body.storage.get());
   return std::hash<std::string_view>{}(
       {reinterpret_cast<const char*>(body.storage->data()), static_cast<std::size_t>(size_of(body.dtype))});
 }

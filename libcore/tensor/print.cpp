@@ -61,6 +61,7 @@ class Printer {
 std::string to_string(const Tensor& x) {
   if (!x.defined()) return "(no value)";
   const TensorBody& body = untracked(x).body();
+  if (body.is_on_gpu()) return to_string(to(untracked(x), Device::cpu)) + " on cuda";
   const std::string values = body.trace ? "(traced)" : x.size() == 0 ? "[]" : Printer(body).text();
   return fmt::format("{} {}{}", values, name_of(x.dtype()), x.rank() == 0 ? "" : to_string(x.shape()));
 }

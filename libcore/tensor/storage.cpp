@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <tbb/scalable_allocator.h>
 
+#include "cuda/device.hpp"
 #include "tensor/body.hpp"
 
 namespace orrery {
@@ -31,6 +32,12 @@ void ask_for_huge_pages(void* data, std::size_t bytes) {
 }  // namespace
 
 Storage::Storage(Index bytes, Device device) : bytes_(bytes), device_(device) {
+  if (device == Device::cuda) {
+    cuda::Driver& driver = cuda::driver();
+    if (bytes > 0)
+      data_ = reinterpret_cast<std::byte*>(driver.allocate(bytes));  // NOLINT(performance-no-int-to-ptr)
+    return;
+  }
   data_ = tiny_.data();
   if (bytes <= std::ssize(tiny_)) return;
   data_ = static_cast<std::byte*>(allocate(bytes));
@@ -40,7 +47,12 @@ Storage::Storage(Index bytes, Device device) : bytes_(bytes), device_(device) {
 }
 
 Storage::~Storage() {
-  if (data_ != tiny_.data()) release(data_);
+  if (data_ == tiny_.data()) return;
+  if (device_ == Device::cpu) {
+    release(data_);
+  } else if (bytes_ > 0) {
+    cuda::driver().release(reinterpret_cast<cuda::Word>(data_), bytes_);
+  }
 }
 
 }  // namespace orrery

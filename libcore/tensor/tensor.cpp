@@ -4,6 +4,8 @@
 
 #include <orrery/core/span.hpp>
 
+#include "autodiff/rule.hpp"
+#include "cuda/device.hpp"
 #include "graph/emit.hpp"
 #include "graph/trace.hpp"
 #include "tensor/body.hpp"
@@ -36,8 +38,11 @@ int axis_of(std::string_view op, Index axis, int rank) {
 std::string_view name_of(Device device) { return device == Device::cuda ? "cuda" : "cpu"; }
 
 Tensor to(const Tensor& x, Device device) {
-  if (device == Device::cuda) throw InputError("this Orrery has no CUDA back end");
-  return x;
+  if (x.device() == device || untracked(x).body().trace) return x;
+  return apply_linear(
+      "to", x,
+      [=](const Tensor& t) { return t.body().storage && t.device() != device ? cuda::transfer(t) : t; },
+      [source = x.device()](const Tensor& g, const Shape&) { return to(g, source); });
 }
 
 void Tensor::throw_undefined() {
@@ -58,6 +63,7 @@ void Tensor::require_one_element() const {
 void Tensor::copy_to(void* destination, Dtype dtype) const {
   const Tensor& value = readable(*this);
   if (size() == 0) return;
+  if (value.body().is_on_gpu()) return cuda::transfer(value).copy_to(destination, dtype);
   const Tensor ready =
       dense(dtype == value.dtype() ? value : emit_map(MapOp::convert, {&value, 1}, shape(), dtype));
   std::memcpy(destination, ready.body().first_element(), size() * size_of(dtype));
@@ -69,6 +75,7 @@ const void* dense_elements(const Tensor& x, Dtype dtype) {
     throw Error(fmt::format("as_span: the tensor is {}, not {}; convert it with astype", name_of(body.dtype),
                             name_of(dtype)));
   }
+  if (body.is_on_gpu()) throw Error("as_span: the tensor is on the GPU; copy it with to(x, Device::cpu)");
   if (!body.layout.is_dense()) throw Error("as_span: the tensor is a strided view; copy it with contiguous");
   return body.first_element();
 }
@@ -89,6 +96,11 @@ BlankTensor blank_tensor(const Shape& shape, Dtype dtype) {
                                            std::make_shared<Storage>(shape.elements() * size_of(dtype)));
   const std::span<std::byte> bytes(body->storage->data(), body->storage->bytes());
   return {Tensor(std::move(body)), bytes};
+}
+
+Tensor blank_on(Device device, const Shape& shape, Dtype dtype) {
+  return make_tensor(
+      {Layout::dense(shape), dtype, std::make_shared<Storage>(shape.elements() * size_of(dtype), device)});
 }
 
 Tensor tensor(const void* elements, Index count, const Shape& shape, Dtype dtype) {

@@ -1,5 +1,6 @@
 #include <chrono>
 #include <cmath>
+#include <future>
 #include <utility>
 
 #include <fmt/format.h>
@@ -50,10 +51,14 @@ class Run {
         batch_(std::min(options.batch, checked_rows(data_))),
         steps_per_epoch_((data_.rows() + batch_ - 1) / batch_),
         steps_(steps_per_epoch_ * options.epochs),
+        device_(std::max({options.device, device_of(weights), device_of(data_)})),
         state_{weights, optimiser.start(weights), zeros({})} {}
 
   History train(Tensors& weights) {
     if (!options_.checkpoint.empty()) open_checkpoint();
+    state_ = to(state_, device_);
+    data_ = to(data_, device_);
+    validation_ = to(options_.validation, device_);
     const auto step = compile([this](StepState& state, const Dataset& data, const Tensor& order, Index rows,
                                      const Tensor& place) { take_step(state, data, order, rows, place); });
     Tensor order;
@@ -71,7 +76,8 @@ class Run {
     history_.finished = is_done();
     require_finite_weights();
     save();
-    weights = best_weights_.empty() ? state_.weights : best_weights_;
+    const Tensors& chosen = best_weights_.empty() ? state_.weights : best_weights_;
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = to(chosen[i], weights[i].device());
     return history_;
   }
 
@@ -80,13 +86,18 @@ class Run {
   Tensor begin_epoch(Index epoch) {
     if (epoch > 0 && !source_.is_fixed()) {
       const Index rows = std::exchange(data_, {}).rows();
-      data_ = source_.at(epoch);
+      data_ = next_data_.valid() ? next_data_.get() : data_for(epoch);
       if (data_.rows() != rows)
         throw Error(
             fmt::format("fit: epoch {} has {} rows, but the first had {}", epoch, data_.rows(), rows));
     }
-    return random::permutation(key_.fold("order").fold(epoch), data_.rows());
+    // The host has little else to do while a GPU takes the steps.
+    if (device_ == Device::cuda && !source_.is_fixed() && epoch + 1 < options_.epochs)
+      next_data_ = std::async(std::launch::async, [this, epoch] { return data_for(epoch + 1); });
+    return to(random::permutation(key_.fold("order").fold(epoch), data_.rows()), device_);
   }
+
+  Dataset data_for(Index epoch) const { return to(source_.at(epoch), device_); }
 
   void take_step(StepState& state, const Dataset& data, const Tensor& order, Index rows,
                  const Tensor& place) const {
@@ -125,25 +136,28 @@ class Run {
   // False if the caller wants to stop.
   bool after_step(Index rows_seen) {
     constexpr double seconds_between_reports = 0.1;
+    const bool ends_epoch = rows_seen == data_.rows() || clock_share_ >= 1;
+    const bool reports = ends_epoch || seconds_since(last_report_) >= seconds_between_reports;
+    // Reading the loss would leave a GPU idle until the next step is queued. A bad one stays in the sum.
+    if (device_ == Device::cuda && !reports) return true;
     const double loss = state_.loss_sum.item() / static_cast<double>(rows_seen);
     if (!std::isfinite(loss)) diverge(fmt::format("the loss is {}", loss));
-    const bool ends_epoch = rows_seen == data_.rows() || clock_share_ >= 1;
     if (ends_epoch) end_epoch(loss);
     if (checkpoint_ && checkpoint_->is_due()) {
       require_finite_weights();
       save();
     }
-    if (!options_.on_progress || (!ends_epoch && seconds_since(last_report_) < seconds_between_reports))
-      return true;
+    if (!reports) return true;
     last_report_ = Clock::now();
-    return options_.on_progress({history_.steps, steps_, share_done(), loss, ends_epoch, history_});
+    return !options_.on_progress ||
+           options_.on_progress({history_.steps, steps_, share_done(), loss, ends_epoch, history_});
   }
 
   void end_epoch(double train_loss) {
     history_.train_loss.push_back(train_loss);
     state_.loss_sum = zeros({});
     if (options_.validation.rows() == 0) return;
-    const double loss = mean_loss(options_.validation);
+    const double loss = mean_loss(validation_);
     if (!std::isfinite(loss)) diverge(fmt::format("the validation loss is {}", loss));
     if (history_.best_epoch < 0 || loss < history_.validation_loss[history_.best_epoch]) {
       history_.best_epoch = std::ssize(history_.validation_loss);
@@ -182,10 +196,12 @@ class Run {
                                                               saved_step_, options_.checkpoint)));
   }
 
+  // The first loss comes from the CPU, so that a run can move between devices.
   void open_checkpoint() {
+    const Batch first_batch{data_.slice(0, batch_), key_};
     Checkpoint& checkpoint = checkpoint_.emplace(
         options_.checkpoint, options_.checkpoint_seconds,
-        evaluate_(state_.weights, Batch{data_.slice(0, batch_), key_}).item(),
+        evaluate_(to(state_.weights, Device::cpu), to(first_batch, Device::cpu)).item(),
         Checkpoint::Settings{
             {"optimiser", optimiser_.description()},
             {"batch", fmt::to_string(batch_)},
@@ -237,6 +253,8 @@ class Run {
   Index batch_;
   Index steps_per_epoch_;
   Index steps_;
+  Device device_;
+  Dataset validation_;
   Key key_{options_.seed};
   // On a copy of the weights, so that whatever the loss assigns is dropped.
   Compiled<std::function<Tensor(Tensors, const Batch&)>> evaluate_{
@@ -248,6 +266,8 @@ class Run {
   std::optional<Checkpoint> checkpoint_;
   Index saved_step_ = -1;
   Clock::time_point last_report_ = Clock::now();
+  // Last, so that its thread ends before anything that it uses.
+  std::future<Dataset> next_data_;
 };
 
 }  // namespace

@@ -83,21 +83,14 @@ class AdaptiveStepper {
     } else if (walker.periods_left.get(lane) == 0) {
       orbits.front() = {get_lane(walker.body, lane), Status::survived, trial->plan.periods};
     } else if (xsimd::select(walker.is_too_close(), Batch(1), Batch(0)).get(lane) > 0) {
-      orbits.front() = paused(walker, lane, *trial);
+      orbits.front() =
+          paused(get_lane(walker.body, lane), *trial, walker.periods_left.get(lane), walker.angle.get(lane),
+                 {walker.now.sine.get(lane), walker.now.cosine.get(lane)});
       if (!math::is_float32<Real>) trial->lose(orbits.front());  // It has hit a star.
     } else if (!trial->abandoned) {
       return;
     }
     refill(place);
-  }
-
-  static Orbit paused(const Walker<Batch, dimensions>& walker, std::size_t lane, const Trial& trial) {
-    // The angle that counts periods has been rounded otherwise than the one that places the stars.
-    const double counted = walker.angle.get(lane);
-    const double exact = std::atan2(double{walker.now.sine.get(lane)}, double{walker.now.cosine.get(lane)});
-    return {get_lane(walker.body, lane), Status::close,
-            trial.plan.periods - static_cast<std::int64_t>(walker.periods_left.get(lane)),
-            counted + std::remainder(exact - counted, full_turn)};
   }
 
   std::array<Walker<Batch, dimensions>, walker_count> walkers_{};
@@ -107,7 +100,7 @@ class AdaptiveStepper {
 
 }  // namespace
 
-void take_adaptive_steps(std::span<Trial> trials) {
+void take_adaptive_steps(std::span<Trial> trials, Device device) {
   for (const auto& [planar, alike] : group(trials, [](const Plan& plan) { return plan.planar; })) {
     // float32 leaves its closest encounters to float64.
     for (const bool in_float64 : {false, true}) {
@@ -117,7 +110,11 @@ void take_adaptive_steps(std::span<Trial> trials) {
           if (trial->orbits[phase].status == Status::close &&
               (in_float64 || !trial->plan.adaptive_in_float64))
             queue.add(*trial, trial->orbits.subspan(phase, 1));
-      queue.share_out<AdaptiveStepper>(in_float64, planar);
+      if (device == Device::cuda) {
+        take_adaptive_steps_on_gpu(queue, in_float64, planar);
+      } else {
+        queue.share_out<AdaptiveStepper>(in_float64, planar);
+      }
     }
   }
 }

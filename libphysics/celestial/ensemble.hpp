@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -41,11 +42,27 @@ struct Trial {
   }
 };
 
+// Fixed steps join each step's last kick to the next one's first, so their velocities are one opening kick
+// ahead. `direction` is 1 on the way in and -1 on the way out.
+inline Body<double, 3> with_opening_kick(Body<double, 3> planet, const Trial& trial, double direction) {
+  const double step = full_turn / trial.plan.steps;
+  kick(planet, Binary(trial.e, trial.mu).stage(0, {}, direction * splitting::opening_kick * step));
+  return planet;
+}
+
+// A walker's orbit, for another to take up. The angle that counts periods has been rounded otherwise than the
+// one that places the stars.
+inline Orbit paused(const Body<double, 3>& body, const Trial& trial, double periods_left, double counted,
+                    const Anomaly<double>& now) {
+  return {body, Status::close, trial.plan.periods - static_cast<std::int64_t>(periods_left),
+          counted + std::remainder(std::atan2(now.sine, now.cosine) - counted, full_turn)};
+}
+
 // Follows every distant orbit until it is lost, comes close or survives.
-void take_fixed_steps(std::span<Trial> trials);
+void take_fixed_steps(std::span<Trial> trials, Device device);
 
 // Follows every close orbit until it is lost or survives.
-void take_adaptive_steps(std::span<Trial> trials);
+void take_adaptive_steps(std::span<Trial> trials, Device device);
 
 // Sorts trials into those that can share a vector.
 template <class KindOf>
@@ -93,5 +110,9 @@ class JobQueue {
   std::vector<Job> jobs_;
   std::atomic<std::size_t> next_ = 0;
 };
+
+// In place of `share_out`.
+void take_fixed_steps_on_gpu(JobQueue& queue, bool in_float64, bool planar, int steps);
+void take_adaptive_steps_on_gpu(JobQueue& queue, bool in_float64, bool planar);
 
 }  // namespace orrery::physics

@@ -98,13 +98,6 @@ class FixedStepper {
     return count;
   }
 
-  // The table joins each step's last kick to the next one's first, so velocities in the lanes are one opening
-  // kick ahead. `direction` is 1 on the way in and -1 on the way out.
-  Body<double, 3> with_opening_kick(Body<double, 3> planet, const Trial& trial, double direction) const {
-    kick(planet, Binary(trial.e, trial.mu).stage(0, {}, direction * splitting::opening_kick * step_));
-    return planet;
-  }
-
   void refill(std::size_t lane) {
     const Job job = queue_.take();
     lanes_[lane] = {job, job.trial == nullptr ? idle : period_ + job.trial->plan.periods};
@@ -120,11 +113,10 @@ class FixedStepper {
     double time = 0;
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       const int stage = static_cast<int>(index % splitting::stages);
-      const double kick =
-          splitting::kick(stage) + (stage + 1 == splitting::stages ? splitting::opening_kick : 0);
       const auto& [angle, anomaly] = clock_[index];
       const double start = std::exchange(time, binary.time(angle, anomaly.sine));
-      set_lane(stages_[index], lane, binary.stage(time - start, anomaly, kick * step_));
+      set_lane(stages_[index], lane,
+               binary.stage(time - start, anomaly, splitting::joined_kick(stage) * step_));
     }
   }
 
@@ -166,7 +158,7 @@ class FixedStepper {
 
 }  // namespace
 
-void take_fixed_steps(std::span<Trial> trials) {
+void take_fixed_steps(std::span<Trial> trials, Device device) {
   const auto kind_of = [](const Plan& plan) { return std::tuple(plan.in_float64, plan.planar, plan.steps); };
   for (const auto& [kind, alike] : group(trials, kind_of)) {
     // Every system's first orbits go first, so that a loss among them saves starting the rest.
@@ -177,7 +169,11 @@ void take_fixed_steps(std::span<Trial> trials) {
         if (!trial->plan.starts_close)
           queue.add(*trial, trial->orbits.subspan(first, std::min(orbits_per_lane, phases - first)));
     const auto [in_float64, planar, steps] = kind;
-    queue.share_out<FixedStepper>(in_float64, planar, steps);
+    if (device == Device::cuda) {
+      take_fixed_steps_on_gpu(queue, in_float64, planar, steps);
+    } else {
+      queue.share_out<FixedStepper>(in_float64, planar, steps);
+    }
   }
 }
 

@@ -64,6 +64,19 @@ Real over_cube(const Real& scale, const Real& square) {
   return scale / (square * sqrt(square));
 }
 
+#ifdef __CUDACC_RTC__
+// A GPU finds 1 / sqrt to within two units in the last place, and far sooner than a root and a quotient.
+inline float rough_inverse_root(float x) { return rsqrtf(x); }
+inline double rough_inverse_root(double x) { return rsqrt(x); }
+
+template <class Real>
+  requires(sizeof(Real) <= sizeof(double))
+Real over_cube(const Real& scale, const Real& square) {
+  const Real y = rough_inverse_root(square);
+  return (y * scale) * (y * y);
+}
+#endif
+
 #if XSIMD_WITH_AVX512F
 // xsimd 8 does not fuse these on AVX-512, and its rsqrt names an intrinsic that does not exist.
 inline xsimd::batch<float> fma(const xsimd::batch<float>& x, const xsimd::batch<float>& y,

@@ -35,6 +35,8 @@ constexpr double drift_end(int stage) {
 constexpr double kick(int stage) {
   return Array<double, stages>{b2, b3, 1 - 2 * (b1 + b2 + b3), b3, b2, b1}[stage];
 }
+// With the next step's opening kick joined to the last.
+constexpr double joined_kick(int stage) { return kick(stage) + (stage + 1 == stages ? opening_kick : 0); }
 }  // namespace splitting
 
 // The planet. It is barycentric, and the binary lies in the plane of the first two axes.

@@ -16,8 +16,9 @@ namespace {
 constexpr std::uint64_t angle_purpose = std::uint64_t{0xA961E} << 32;
 constexpr std::uint64_t node_purpose = std::uint64_t{0xA961F} << 32;
 
-// Bounds the memory in use, at about 70 MB.
-constexpr std::size_t orbits_per_block = 1 << 20;
+// Bounds the memory in use, at about 70 MB. A GPU waits for the slowest orbit of each block, so it takes
+// blocks that need about 2 GB.
+std::size_t orbits_per_block(Device device) { return device == Device::cuda ? 1 << 23 : 1 << 20; }
 
 void require_count(const char* name, std::int64_t value, std::int64_t most) {
   if (value < 1 || value > most) throw InputError(fmt::format("{} is {}; give 1 to {}", name, value, most));
@@ -57,8 +58,8 @@ void integrate(std::span<const Circumbinary> systems, std::size_t first, std::sp
     if (trial.plan.starts_close)
       for (Orbit& orbit : trial.orbits) orbit.status = Status::close;
   }
-  take_fixed_steps(trials);
-  take_adaptive_steps(trials);
+  take_fixed_steps(trials, integration.device);
+  take_adaptive_steps(trials, integration.device);
 }
 
 // After a stop at the first loss, a count says only whether it is full.
@@ -67,14 +68,17 @@ std::vector<int> survivors(std::span<const Circumbinary> systems, const Phases& 
   require_count("phases", phases.count, Phases::most);
   require_valid(systems, integration);
   std::vector<int> counts(systems.size());
-  const std::size_t block_size = orbits_per_block / phases.count;
+  const std::size_t block_size = orbits_per_block(integration.device) / phases.count;
   for (std::size_t first = 0; first < systems.size(); first += block_size) {
     std::vector<Orbit> orbits(std::min(block_size, systems.size() - first) * phases.count);
-    for (std::size_t index = 0; index < orbits.size(); ++index) {
-      const std::size_t system = first + index / phases.count;
-      orbits[index] =
-          start_orbit(systems[system], phases.draw(system, static_cast<int>(index % phases.count)));
-    }
+    const auto start = [&](const tbb::blocked_range<std::size_t>& range) {
+      for (std::size_t index = range.begin(); index < range.end(); ++index) {
+        const std::size_t system = first + index / phases.count;
+        orbits[index] =
+            start_orbit(systems[system], phases.draw(system, static_cast<int>(index % phases.count)));
+      }
+    };
+    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, orbits.size(), 4096), start);
     integrate(systems, first, orbits, phases.count, integration, stop_at_first_loss);
     for (std::size_t index = 0; index < orbits.size(); ++index)
       if (orbits[index].status == Status::survived) ++counts[first + index / phases.count];

@@ -4,6 +4,7 @@
 
 #include <orrery/core/io/file.hpp>
 
+#include "common/command.hpp"
 #include "common/report.hpp"
 #include "common/run_folder.hpp"
 #include "common/sweep.hpp"
@@ -51,9 +52,19 @@ BOOST_AUTO_TEST_CASE(bad_usage_names_its_cause) {
   check_refused(small_run + "--mu 0,3", "--mu is \"0,3\"");
   check_refused(small_run + "--seed -1", "--seed");
   check_refused(small_run + "--threads 0", "--threads");
-  check_refused(small_run + "--device cuda", "no CUDA back end");
   BOOST_TEST(!fs::exists("out.csv"));
   BOOST_TEST(Json::parse(run(small_run + "--periods 0 --json").out, "stdout").has("error"));
+}
+
+BOOST_AUTO_TEST_CASE(without_a_gpu_cuda_is_refused_and_auto_takes_the_cpu) {
+  ::setenv("CUDA_VISIBLE_DEVICES", "", 1);
+  const auto refused = run(small_run + "--device cuda");
+  BOOST_TEST(refused.status == 2);
+  BOOST_TEST((contains(refused.err, "there is no NVIDIA driver") ||
+              contains(refused.err, "built without CUDA") ||
+              contains(refused.err, "no GPU could be started")));
+  BOOST_TEST(!fs::exists("out.csv"));
+  BOOST_TEST((Context{}.device_for({.operations = 1e18}) == Device::cpu));
 }
 
 BOOST_AUTO_TEST_CASE(shared_options_may_come_first) {

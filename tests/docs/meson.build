@@ -4,6 +4,7 @@ examples = {
   'derivatives': 'tutorial',
   'elementwise_op': 'add-an-op',
   'finite_check': 'check-gradients',
+  'gpu': 'gpu',
   'kernel_op': 'add-an-op',
   'posterior': 'flows',
   'rollout': 'lagrangian',
