@@ -37,7 +37,7 @@ Mapped apply_warp(const Conditioned& step, const Tensor& outputs, const Tensor& 
   };
   const auto spline = [&](const Tensor& value) {
     const Spline curve = Spline::with_tails(slice(raw, -1, warp.kind == Warp::Kind::both ? 2 : 0), warp.bound,
-                                            damping_of(step.conditioner));
+                                            warp.damped ? damping_of(step.conditioner) : 1);
     return forwards ? curve.forward(value) : curve.inverse(value);
   };
   const bool spline_first = warp.kind == Warp::Kind::spline || (warp.kind == Warp::Kind::both && !forwards);

@@ -7,6 +7,7 @@
 #include <orrery/ml/flows/flow.hpp>
 
 #include "flows/standardise.hpp"
+#include "optim/require.hpp"
 
 namespace orrery::flows {
 namespace {
@@ -44,7 +45,11 @@ Tensor log_base_density(const Flow& flow, const Tensor& noise) {
   const Index reals = count_reals(flow);
   const double log_volume = 0.5 * std::log(2 * std::numbers::pi) * static_cast<double>(reals) +
                             std::numbers::ln2 * static_cast<double>(flow.circles.size());
-  return -0.5 * squared_norm(slice(noise, 1, 0, reals), 1) - log_volume;
+  const Tensor narrow = -0.5 * squared_norm(slice(noise, 1, 0, reals), 1);
+  const auto [share, width] = flow.tails;
+  if (share == 0) return narrow - log_volume;
+  const Tensor wide = narrow / (width * width) - std::log(width) * static_cast<double>(reals);
+  return logaddexp(narrow + std::log1p(-share), wide + std::log(share)) - log_volume;
 }
 
 Tensor log_prob_of(const Flow& flow, const Mapped& noise) {
@@ -54,7 +59,10 @@ Tensor log_prob_of(const Flow& flow, const Mapped& noise) {
 }  // namespace
 
 Flow::Flow(std::vector<Support> parameters, const Key& key, const FlowOptions& options)
-    : supports(std::move(parameters)) {
+    : supports(std::move(parameters)), tails(options.tails) {
+  require_setting(tails.share >= 0 && tails.share < 1, "the share of a flow's tails", tails.share,
+                  "in [0, 1)");
+  require_setting(tails.width > 0, "the width of a flow's tails", tails.width, "positive");
   if (supports.empty() || options.transforms < 1 || options.warp.bins < 1 ||
       ((options.embedding > 0 || options.whiten) && options.context < 1)) {
     throw InputError(
@@ -140,10 +148,11 @@ Tensor Flow::loss(const Tensor& x, const Tensor& context, const std::optional<Ke
 }
 
 Draws Flow::sample_with_log_prob(const Key& key, Index count, const Tensor& context) const {
-  const Tensor noise =
-      concatenate({random::normal(key.fold("reals"), {count, count_reals(*this)}, dtype_of(*this)),
-                   random::uniform(key.fold("angles"), {count, std::ssize(circles)}, -1, 1, dtype_of(*this))},
-                  1);
+  Tensor reals = random::normal(key.fold("reals"), {count, count_reals(*this)}, dtype_of(*this));
+  if (tails.share > 0)
+    reals = where(random::bernoulli(key.fold("tails"), {count, 1}, tails.share), tails.width * reals, reals);
+  const Tensor noise = concatenate(
+      {reals, random::uniform(key.fold("angles"), {count, std::ssize(circles)}, -1, 1, dtype_of(*this))}, 1);
   const Mapped drawn = from_noise(noise, context);
   return {drawn.value, log_base_density(*this, noise) - drawn.log_det};
 }

@@ -81,7 +81,7 @@ std::string AdamW::describe() const {
 OptimiserState Optimiser::start(const Tensors& weights) const {
   OptimiserState state{zeros({}, int64)};
   for (const Tensor& weight : weights) {
-    state.moments.emplace_back(is_floating(weight.dtype()) ? moments_ : 0, zeros_like(weight));
+    state.moments.push_back(is_floating(weight.dtype()) ? start_(weight) : Tensors{});
   }
   return state;
 }

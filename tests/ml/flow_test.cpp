@@ -30,7 +30,8 @@ std::vector<FlowOptions> every_kind() {
                        .autoregressive = autoregressive,
                        .warp = {.kind = kind, .bins = 5, .bound = 3},
                        .network = {.hidden = 6, .blocks = 1, .dtype = float64},
-                       .whiten = kind == Warp::Kind::both});
+                       .whiten = kind == Warp::Kind::both,
+                       .tails = {.share = kind == Warp::Kind::both ? 0.2 : 0}});
     }
   }
   return kinds;
@@ -144,6 +145,14 @@ BOOST_AUTO_TEST_CASE(densities_integrate_to_one_and_respect_their_supports) {
                        log_prob(tensor({{2.5, 5 - 1e-9}, {2.5, 17.0}})), {.absolute = 1e-7}));
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(draws_follow_the_density_of_heavier_tails) {
+  const Flow flow(
+      {Support::real(), Support::real()}, Key(0),
+      {.transforms = 1, .warp = {.kind = Warp::Kind::affine}, .tails = {.share = 0.3, .width = 3}});
+  const Tensor noise = flow.to_noise(flow.sample(Key(1), 40000)).value;
+  BOOST_TEST(close(mean(square(noise)), 0.7 + 0.3 * 9, {.relative = 0.04}));
 }
 
 BOOST_AUTO_TEST_CASE(values_gradients_and_running_statistics_match_nflows) {

@@ -27,6 +27,22 @@ BOOST_AUTO_TEST_CASE(optimisers_and_schedules_follow_pytorchs) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(kron_solves_a_badly_conditioned_problem_that_adam_does_not) {
+  const Tensor mixing = expand_dims(pow(0.01, linspace(0, 1, 12)), 1) * random::normal(Key(0), {12, 12});
+  // The last input is always zero, so its weights get no gradient.
+  const Tensor x = where(arange(12) < 11, matmul(random::normal(Key(1), {200, 12}), mixing), 0);
+  const Dataset data{{"x", x}, {"y", matmul(x, random::normal(Key(2), {12, 5})) + 1}};
+  const auto loss = [](const nn::Linear& layer, const Batch& batch) {
+    return l2_loss(layer(batch["x"]), batch["y"]);
+  };
+  const auto reached = [&](const Optimiser& optimiser) {
+    nn::Linear layer(12, 5, Key(3), nn::lecun_normal, float64);
+    return fit(layer, loss, data, optimiser, {.epochs = 800, .batch = 200}).train_loss.back();
+  };
+  const Schedule rate = trapezoid(0.03, 0.02, 0.8);
+  BOOST_TEST(reached(Kron{.rate = rate}) < 1e-2 * reached(Adam{.rate = rate}));
+}
+
 BOOST_AUTO_TEST_CASE(schedules_pass_through_their_landmarks) {
   const Tensor steps = tensor({0.0, 15.0, 30.0, 100.0});
   BOOST_TEST(close(one_cycle(1.0).at(steps, 100), tensor({0.04, 0.52, 1.0, 4e-6}), {.relative = 1e-10}));

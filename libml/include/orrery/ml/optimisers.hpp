@@ -1,11 +1,12 @@
 #pragma once
 
-// An optimiser is a struct like those below: a `rate`, a count of `moments()` to keep for each weight, an
-// `update` and a `describe()`, which checks the settings and tells checkpoints apart. The formulas are
-// PyTorch's.
+// An optimiser is a struct like those below: a `rate`; a count of `moments()` to keep for each weight, or a
+// `start` that makes them; an `update`; and a `describe()`, which checks the settings and tells checkpoints
+// apart. Those that PyTorch has follow its formulas.
 
 #include <span>
 
+#include <orrery/core/ops/create.hpp>
 #include <orrery/ml/schedule.hpp>
 
 namespace orrery {
@@ -61,6 +62,20 @@ struct AdamW {
   std::string describe() const;
 };
 
+// Momentum, with the rows and columns of each matrix decorrelated by two factors that it learns as it goes,
+// in the manner of Shampoo (Gupta et al. 2018) and PSGD (Li 2018). A step costs about eight products of each
+// matrix's size, so it suits layers narrower than the batch. Other tensors get Adam, at three times the rate.
+struct Kron {
+  Schedule rate = 1e-3;  // The root mean square of each step.
+  double momentum = 0.9;
+  double adaptation = 0.05;  // How much of the remaining correlation each step removes.
+  double damping = 0.02;     // Limits how far a direction with no gradient is stretched.
+
+  static Tensors start(const Tensor& weight);
+  void update(Tensor& weight, const Tensor& gradient, std::span<Tensor> state, const UpdateTime& time) const;
+  std::string describe() const;
+};
+
 // All that an optimiser remembers between steps.
 struct OptimiserState {
   Tensor step;  // int64: the updates so far
@@ -76,10 +91,16 @@ struct OptimiserState {
 class Optimiser {
  public:
   template <class Method>
-    requires requires(Method method) { method.moments(); }
+    requires requires(Method method) { method.describe(); }
   Optimiser(const Method& method)
       : rate_(method.rate),
-        moments_(method.moments()),
+        start_([method](const Tensor& weight) {
+          if constexpr (requires { method.start(weight); }) {
+            return method.start(weight);
+          } else {
+            return Tensors(method.moments(), zeros_like(weight));
+          }
+        }),
         description_(method.describe()),
         update_([method](auto&&... arguments) { method.update(arguments...); }) {}
 
@@ -92,7 +113,7 @@ class Optimiser {
 
  private:
   Schedule rate_;
-  int moments_;
+  std::function<Tensors(const Tensor&)> start_;
   std::string description_;
   std::function<void(Tensor&, const Tensor&, std::span<Tensor>, const UpdateTime&)> update_;
 };

@@ -26,6 +26,18 @@ struct Support {
   double half_width;
 };
 
+// A share of the base distribution that is wider than the rest. Where the flow is the proposal of importance
+// sampling, it costs at most that share of the efficiency, and keeps rare draws from getting huge weights.
+struct Tails {
+  double share = 0;
+  double width = 2;
+
+  void fields(auto& visit) {
+    visit("share", share);
+    visit("width", width);
+  }
+};
+
 struct FlowOptions {
   // Features of what the density is conditioned on; 0 for none. They should be of order one.
   Index context = 0;
@@ -40,6 +52,7 @@ struct FlowOptions {
   std::optional<nn::ResidualOptions> embedding_network;
   // Whether a `Whitening` goes first. It suits a narrow posterior whose place depends on the context.
   bool whiten = false;
+  Tails tails;
 };
 
 struct Draws {
@@ -83,6 +96,7 @@ struct Flow {
     visit("mixings", mixings);
     visit("steps", steps);
     visit("circles", circles);
+    visit("tails", tails);
   }
 
   std::vector<Support> supports;
@@ -91,6 +105,7 @@ struct Flow {
   std::vector<Mixing> mixings;
   std::vector<Conditioned> steps;
   std::vector<Circular> circles;
+  Tails tails;
 };
 
 }  // namespace orrery::flows

@@ -57,6 +57,9 @@ struct Warp {
   Kind kind = Kind::spline;
   Index bins = 8;
   double bound = 4;
+  // Whether the outputs that size the bins are divided by the root of the network's width, as in nflows. A
+  // narrow network learns faster without.
+  bool damped = true;
 
   // How many numbers the conditioner gives for each element.
   Index numbers() const { return (kind == Kind::spline ? 0 : 2) + (kind == Kind::affine ? 0 : 3 * bins - 1); }
@@ -65,6 +68,7 @@ struct Warp {
     visit("kind", kind);
     visit("bins", bins);
     visit("bound", bound);
+    visit("damped", damped);
   }
 };
 
