@@ -22,14 +22,15 @@ inline std::filesystem::path prepare_model_file(const std::filesystem::path& out
 template <class Model>
 Model finished_model(const std::filesystem::path& out, const Json& settings,
                      Model (*load)(const std::filesystem::path&)) {
-  Model model;
-  try {
-    model = load(out);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format(
-        "the output exists, and is not a model ({}). Give another --out, or --force to replace it",
-        error.what()));
-  }
+  Model model = [&] {
+    try {
+      return load(out);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format(
+          "the output exists, and is not a model ({}). Give another --out, or --force to replace it",
+          error.what()));
+    }
+  }();
   require_same_settings(model.settings, settings, out.string() + " holds a finished model");
   note(fmt::format("{} already holds this model; --force trains it again", out.string()));
   return model;

@@ -5,7 +5,7 @@
 #include <numbers>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <orrery/core/error.hpp>
 #include <orrery/ml/inference/statistics.hpp>
@@ -17,6 +17,22 @@ namespace orrery::app::gw {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct ConditioningField {
+  const char* name;
+  double Conditioning::* member;
+  Options::Range range;
+  const char* help;
+};
+
+constexpr std::array<ConditioningField, 6> conditioning_fields{{
+    {"trigger", &Conditioning::trigger, gps_range, "The GPS time of the merger"},
+    {"duration", &Conditioning::duration, {0.25, 512}, "Seconds of strain to analyse"},
+    {"post-trigger", &Conditioning::post_trigger, {0, 512}, "How many of them follow the trigger"},
+    {"roll-off", &Conditioning::roll_off, {0, 256}, "Seconds that the window tapers at each end"},
+    {"f-min", &Conditioning::f_min, frequency_range, "The band's lower end, in Hz"},
+    {"f-max", &Conditioning::f_max, frequency_range, "Its upper end"},
+}};
 
 // The power of one segment's strain over another's PSD, bin by bin. Noise that fits gives a mean of 1.
 std::vector<double> relative_power(const Observation& observation, const Segment& data,
@@ -103,14 +119,47 @@ Json WaveformChoice::to_json() const {
   return {{"approximant", std::string(make()->name())}, {"f-ref", reference_frequency}};
 }
 
+void ConditioningOptions::declare(Options& options, const std::string& defaults) {
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    const auto& [name, member, range, help] = conditioning_fields[index];
+    const std::string otherwise =
+        defaults.empty() && index > 0 ? fmt::to_string(Conditioning{}.*member) : defaults;
+    options.number(fmt::format("--{}", name), values_[index], range,
+                   otherwise.empty() ? help : fmt::format("{} (default {})", help, otherwise));
+  }
+}
+
+Conditioning ConditioningOptions::over(Conditioning defaults) const {
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    double& value = defaults.*conditioning_fields[index].member;
+    value = values_[index].value_or(value);
+  }
+  return defaults;
+}
+
+double number_within(const Json& json, const std::string& name, Options::Range range) {
+  const double value = json[name].number();
+  if (std::isnan(value) || value < range.least || value > range.most)
+    throw InputError(fmt::format("its {} is {}, outside {} to {}", name, value, range.least, range.most));
+  return value;
+}
+
+Json to_json(const Conditioning& conditioning) {
+  Json json;
+  for (const ConditioningField& field : conditioning_fields)
+    json = json.with({{field.name, conditioning.*field.member}});
+  return json;
+}
+
+Conditioning conditioning_from(const Json& json) {
+  Conditioning conditioning;
+  for (const auto& [name, member, range, help] : conditioning_fields)
+    conditioning.*member = number_within(json, name, range);
+  return conditioning;
+}
+
 Json Data::settings() const {
-  const Conditioning& conditioning = observation.conditioning;
-  Json settings{{"trigger", conditioning.trigger},
-                {"duration", conditioning.duration},
-                {"post-trigger", conditioning.post_trigger},
-                {"roll-off", conditioning.roll_off},
-                {"f-min", conditioning.f_min},
-                {"f-max", conditioning.f_max}};
+  Json settings = to_json(observation.conditioning);
   for (const Segment& segment : observation.segments) {
     settings = settings.with({{fmt::format("strain {}", segment.detector->name), fingerprint(segment.strain)},
                               {fmt::format("psd {}", segment.detector->name), fingerprint(segment.psd)}});
@@ -118,36 +167,28 @@ Json Data::settings() const {
   return settings;
 }
 
-void DataOptions::declare(Options& options, bool takes_psd) {
+void DataOptions::declare(Options& options, Kind kind) {
   options.heading("Data");
   options.paths("--strain", strains_, "DETECTOR=FILE: GWOSC's HDF5, or a text or .npy series");
-  if (takes_psd)
+  if (kind != Kind::strain_only)
     options.paths("--psd", psds_, "DETECTOR=FILE: frequency and PSD; without it, estimated from the strain");
-  options.number("--trigger", trigger_, gps_range, "The GPS time of the merger");
-  options.number("--duration", conditioning_.duration, {0.25, 512}, "Seconds of strain to analyse");
-  options.number("--post-trigger", conditioning_.post_trigger, {0, 512},
-                 "How many of them follow the trigger");
-  options.number("--roll-off", conditioning_.roll_off, {0, 256},
-                 "Seconds that the window tapers at each end");
-  options.number("--f-min", conditioning_.f_min, frequency_range, "The band's lower end, in Hz");
-  options.number("--f-max", conditioning_.f_max, frequency_range, "Its upper end");
+  conditioning_.declare(options, kind == Kind::for_model ? "the model's" : "");
   options.number("--start", request_.start, gps_range, "The GPS start of a series that has no times");
   options.number("--sample-rate", request_.rate, {1, 1e6}, "Its rate, in Hz");
-  options.require("--strain");
-  options.require("--trigger");
+  if (kind != Kind::optional) options.require("--strain");
+  if (kind != Kind::optional && kind != Kind::for_model) options.require("--trigger");
   options.heading("Options");
 }
 
-Conditioning DataOptions::conditioning() const {
-  Conditioning conditioning = conditioning_;
-  conditioning.trigger = trigger_.value_or(0);
-  return conditioning;
+void DataOptions::set_defaults(const Conditioning& conditioning, std::map<std::string, Psd> psds) {
+  defaults_ = conditioning;
+  default_psds_ = std::move(psds);
 }
 
 std::vector<fs::path> DataOptions::files() const {
   std::vector<fs::path> all;
-  for (const auto& [name, path] : by_detector("--strain", strains_)) all.push_back(path);
-  for (const auto& [name, path] : by_detector("--psd", psds_)) all.push_back(path);
+  for (const auto& [name, path] : strain_files()) all.push_back(path);
+  for (const auto& [name, path] : psd_files()) all.push_back(path);
   return all;
 }
 
@@ -162,18 +203,20 @@ Strain DataOptions::read(const std::string& name, const fs::path& path, bool wit
 }
 
 Data DataOptions::load() const {
-  const auto strains = by_detector("--strain", strains_);
-  const auto psds = by_detector("--psd", psds_);
+  const auto strains = strain_files();
+  const auto psds = psd_files();
   for (const auto& [name, path] : psds) {
     if (!strains.contains(name))
       throw InputError(fmt::format("--psd is given for {}, but --strain is not", name));
   }
   Data data{{conditioning(), conditioning().grid()}};
   for (const auto& [name, path] : strains) {
-    const bool has_psd = psds.contains(name);
+    const bool has_psd = psds.contains(name) || default_psds_.contains(name);
     const Strain strain = read(name, path, !has_psd);
     const NoiseEstimate noise =
-        has_psd ? NoiseEstimate{read_psd(psds.at(name))} : estimate_noise(strain, conditioning());
+        has_psd ? NoiseEstimate{psds.contains(name) ? read_psd(psds.at(name)) : default_psds_.at(name)}
+                : estimate_noise(strain, conditioning());
+    data.psds[name] = noise.psd;
     data.noise = data.noise.with({{name, has_psd ? noise.psd.source : describe(noise)}});
     data.observation.segments.push_back(condition(detector(name), strain, noise.psd, conditioning()));
   }
@@ -187,7 +230,7 @@ Data DataOptions::load() const {
 
 std::map<std::string, NoiseEstimate> DataOptions::estimate_all() const {
   std::map<std::string, NoiseEstimate> estimates;
-  for (const auto& [name, path] : by_detector("--strain", strains_))
+  for (const auto& [name, path] : strain_files())
     estimates[name] = estimate_noise(read(name, path, true), conditioning());
   return estimates;
 }

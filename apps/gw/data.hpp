@@ -33,8 +33,28 @@ struct WaveformChoice {
   Json to_json() const;
 };
 
+// The options that say which strain is analysed.
+class ConditioningOptions {
+ public:
+  // `defaults` is for the help, if they are not the usual ones.
+  void declare(Options& options, const std::string& defaults = "");
+  // What was given, and for the rest what is in `defaults`.
+  Conditioning over(Conditioning defaults = {}) const;
+
+ private:
+  std::array<std::optional<double>, 6> values_;
+};
+
+// A stored setting, which must lie within its option's range.
+double number_within(const Json& json, const std::string& name, Options::Range range);
+
+// By the options' names.
+Json to_json(const Conditioning& conditioning);
+Conditioning conditioning_from(const Json& json);
+
 struct Data {
   Observation observation;
+  std::map<std::string, Psd> psds;
   Json noise;  // Where each detector's PSD came from.
   std::vector<std::string> warnings;
 
@@ -45,14 +65,27 @@ struct Data {
 // The options that name the strain and its noise, and say how they are conditioned.
 class DataOptions {
  public:
-  // Without `takes_psd` the noise can only be estimated.
-  void declare(Options& options, bool takes_psd = true);
+  enum class Kind : std::uint8_t {
+    full,
+    strain_only,  // The noise can only be estimated.
+    for_model,    // A model supplies what is not given.
+    optional,     // The command can do without strain.
+  };
+  void declare(Options& options, Kind kind = Kind::full);
+
+  // What holds where no option says otherwise.
+  void set_defaults(const Conditioning& conditioning, std::map<std::string, Psd> psds = {});
+  void set_strain(const std::vector<std::filesystem::path>& values) { strains_ = values; }
 
   // Notes each warning as well.
   Data load() const;
   std::map<std::string, NoiseEstimate> estimate_all() const;
 
-  Conditioning conditioning() const;
+  Conditioning conditioning() const { return conditioning_.over(defaults_); }
+  std::map<std::string, std::filesystem::path> strain_files() const {
+    return by_detector("--strain", strains_);
+  }
+  std::map<std::string, std::filesystem::path> psd_files() const { return by_detector("--psd", psds_); }
   std::vector<std::filesystem::path> files() const;
 
  private:
@@ -60,9 +93,10 @@ class DataOptions {
 
   std::vector<std::filesystem::path> strains_;
   std::vector<std::filesystem::path> psds_;
-  std::optional<double> trigger_;
-  Conditioning conditioning_;
+  ConditioningOptions conditioning_;
   StrainRequest request_;
+  Conditioning defaults_;
+  std::map<std::string, Psd> default_psds_;
 };
 
 // "the median of 128 segments, over 1024 s".

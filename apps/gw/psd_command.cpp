@@ -29,7 +29,7 @@ Figure noise_plot(const std::map<std::string, NoiseEstimate>& estimates, const F
 class Estimate : public Command {
  public:
   void declare(Options& options) override {
-    data_.declare(options, false);
+    data_.declare(options, DataOptions::Kind::strain_only);
     options.path("--out", out_, "The folder for PSD_H1.txt and so on");
     options.require("--out");
   }

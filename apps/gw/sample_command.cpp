@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "common/progress.hpp"
 #include "common/run_folder.hpp"
 #include "gw/checks.hpp"
@@ -37,9 +35,7 @@ class Sample : public Command {
       const Posterior posterior = sampler_.run(exact, prior, context.seed, &workspace);
       return write_posterior(out_, posterior, data, exact, prior, settings);
     });
-    for (const Json& warning : results["warnings"].items()) {
-      if (std::ranges::count(data.warnings, warning.text()) == 0) note("Warning: " + warning.text());
-    }
+    note_warnings(results, data);
     return {Json{{"out", out_.string()}, {"seconds", stopwatch.seconds()}}.with(results),
             summarise(results, out_)};
   }

@@ -56,8 +56,9 @@ Search::Search(const Likelihood& exact, const SourcePrior& prior, const Coordina
     }
     point = candidates_[own.index(parents)].point;
     for (int axis = 0; axis < std::ssize(point); ++axis) {
-      const double moved = point[axis] + own.normal() * (axis == coordinates.mass_axis() ? 0.03 : 0.2) *
-                                             std::pow(0.03, own.uniform());
+      const double moved =
+          point[axis] + own.normal() * (axis == coordinates.axis(Coordinates::first_mass) ? 0.03 : 0.2) *
+                            std::pow(0.03, own.uniform());
       if (moved > 0 && moved < 1) point[axis] = moved;
     }
   };
@@ -101,8 +102,9 @@ std::vector<Signal> Search::typical_signals(Index count, double temperature) con
 }
 
 GuidedStart::GuidedStart(const Search& search, const Likelihood& exact, const Coordinates& coordinates)
-    : mass_{coordinates.mass_axis().value_or(0), coordinates.mass_axis() ? 128 : 1},
-      time_{coordinates.time_axis().value_or(0), coordinates.time_axis() ? 96 : 1} {
+    : mass_{coordinates.axis(Coordinates::first_mass).value_or(0),
+            coordinates.axis(Coordinates::first_mass) ? 128 : 1},
+      time_{coordinates.axis(Coordinates::time).value_or(0), coordinates.axis(Coordinates::time) ? 96 : 1} {
   constexpr double uniform_share = 0.25;
   const auto& band = coordinates.alignment().band;
   const FrequencyGrid ends({band[0], band[1]});

@@ -85,6 +85,13 @@ void check_range(const PriorStatement& statement, const PriorEntry& entry) {
   }
 }
 
+std::string to_text(const Json& description) {
+  std::string lines;
+  for (const auto& [name, prior] : description.members())
+    lines += fmt::format("{} = {}\n", name, prior.text());
+  return lines;
+}
+
 }  // namespace
 
 SourcePrior::SourcePrior(const std::vector<inference::Prior::Parameter>& parameters,
@@ -145,6 +152,19 @@ SourcePrior SourcePrior::read(const std::filesystem::path& path, double trigger)
   if (path.empty()) return parse(paper_prior, "the default prior", trigger);
   return parse(io::read_file(path, io::mebibyte), path.string(), trigger);
 }
+
+SourcePrior SourcePrior::moved(double seconds) const {
+  if (seconds == 0) return *this;
+  const inference::Distribution& times = joint_["geocent_time"];
+  if (!times.is_uniform() && !times.is_fixed())
+    throw InputError("only a uniform or fixed prior on geocent_time can be moved to another trigger");
+  const std::string line =
+      times.is_fixed() ? fmt::to_string(times.minimum() + seconds)
+                       : fmt::format("Uniform({}, {})", times.minimum() + seconds, times.maximum() + seconds);
+  return parse(to_text(description_.with({{"geocent_time", line}})), "the prior", 0);
+}
+
+std::string SourcePrior::text() const { return to_text(description_); }
 
 Parameters SourcePrior::source(Point values) const { return to_source(values, has_component_masses()); }
 

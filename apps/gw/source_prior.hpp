@@ -26,6 +26,11 @@ class SourcePrior {
   // An empty path gives the prior of Green & Gair 2020.
   static SourcePrior read(const std::filesystem::path& path, double trigger);
 
+  // The same for an event this many seconds later.
+  SourcePrior moved(double seconds) const;
+  // What `parse` reads back.
+  std::string text() const;
+
   const inference::Prior& joint() const { return joint_; }
   const inference::Distribution& operator[](std::string_view name) const { return joint_[name]; }
   const std::vector<Constraint>& constraints() const { return constraints_; }

@@ -33,12 +33,22 @@ Json best_sample(const Posterior& posterior, Index row, const Likelihood& exact)
 }
 
 std::string headline(const Json& results) {
-  return fmt::format(
-      "The log Bayes factor against noise is {:.2f} ± {:.2f}, and the best sample has SNR {:.1f}.\n"
-      "The {:.0f} samples are worth {:.0f} independent ones. 90% of them lie in {:.1f} square degrees.",
-      results["log_bayes_factor"].number(), results["log_bayes_factor_error"].number(),
-      results["best"]["network_snr"].number(), results["rows"].number(),
-      results["effective_samples"].number(), results["sky_area_90"].number());
+  const std::string flow =
+      !results.has("flow_efficiency")
+          ? ""
+          : fmt::format(
+                "The flow's efficiency is {:.3g}% over {:.0f} draws, and its largest weight {:.2g}. It was "
+                "corrected by {}.\n",
+                100 * results["flow_efficiency"].number(), results["flow_draws"].number(),
+                results["flow_largest_weight"].number(), results["correction"].text());
+  return flow +
+         fmt::format(
+             "The log Bayes factor against noise is {:.2f} ± {:.2f}, and the best sample has SNR {:.1f}.\n"
+             "The {:.0f} samples are worth {:.0f} independent ones. 90% of them lie in {:.1f} square "
+             "degrees.",
+             results["log_bayes_factor"].number(), results["log_bayes_factor_error"].number(),
+             results["best"]["network_snr"].number(), results["rows"].number(),
+             results["effective_samples"].number(), results["sky_area_90"].number());
 }
 
 Grid interval_grid(const Json& results) {
@@ -88,16 +98,16 @@ Json write_posterior(const std::filesystem::path& folder, const Posterior& poste
   const Index best =
       std::ranges::max_element(posterior.log_likelihood_ratio) - posterior.log_likelihood_ratio.begin();
   const SkyMap sky = sky_map(named);
-  const Json results{{"log_bayes_factor", posterior.bayes_factor.log_value},
-                     {"log_bayes_factor_error", posterior.bayes_factor.error},
-                     {"effective_samples", posterior.effective_samples},
-                     {"rows", table.rows()},
-                     {"sky_area_90", sky.areas[0]},
-                     {"warnings", warnings},
-                     {"parameters", parameters},
-                     {"best", best_sample(posterior, best, exact)},
-                     {"noise", data.noise},
-                     {"diagnostics", posterior.diagnostics}};
+  const Json results = posterior.flow.with({{"log_bayes_factor", posterior.bayes_factor.log_value},
+                                            {"log_bayes_factor_error", posterior.bayes_factor.error},
+                                            {"effective_samples", posterior.effective_samples},
+                                            {"rows", table.rows()},
+                                            {"sky_area_90", sky.areas[0]},
+                                            {"warnings", warnings},
+                                            {"parameters", parameters},
+                                            {"best", best_sample(posterior, best, exact)},
+                                            {"noise", data.noise},
+                                            {"diagnostics", posterior.diagnostics}});
 
   Report report(folder, fmt::format("The binary at GPS {}", data.observation.conditioning.trigger));
   report.paragraph(headline(results));
@@ -114,6 +124,12 @@ Json write_posterior(const std::filesystem::path& folder, const Posterior& poste
   report.table(listing("Sampler", posterior.diagnostics));
   report.write();
   return results;
+}
+
+void note_warnings(const Json& results, const Data& data) {
+  for (const Json& warning : results["warnings"].items()) {
+    if (std::ranges::count(data.warnings, warning.text()) == 0) note("Warning: " + warning.text());
+  }
 }
 
 std::string summarise(const Json& results, const std::filesystem::path& folder) {

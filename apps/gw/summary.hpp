@@ -17,6 +17,9 @@ std::string format_interval(const Json& interval);
 Json write_posterior(const std::filesystem::path& folder, const Posterior& posterior, const Data& data,
                      const Likelihood& exact, const SourcePrior& prior, const Json& settings);
 
+// Those that loading the data has not already shown.
+void note_warnings(const Json& results, const Data& data);
+
 // Those results, for a terminal.
 std::string summarise(const Json& results, const std::filesystem::path& folder);
 

@@ -74,6 +74,14 @@ class PhenomPv2 : public Waveform {
   bool precesses() const override { return true; }
   bool has_overall_phase() const override { return true; }
 
+  double precession_until(const Parameters& source, double frequency) const override {
+    const CartesianSpins spins = cartesian_spins(source, reference_.f);
+    const AlignedBinary binary(source.mass_1, source.mass_2, spins.spin_1[2], spins.spin_2[2]);
+    const Reduced<double> mass = reduced((source.mass_1 + source.mass_2) * solar_mass_seconds);
+    const Reduced<double> reference = reference_.times(mass);
+    return Precession(source, spins, binary, reference).turn(reference, reduced(frequency).times(mass));
+  }
+
   [[gnu::flatten]] void evaluate(const Parameters& source, const FrequencyGrid& grid,
                                  Polarisations& out) const override {
     const CartesianSpins spins = cartesian_spins(source, reference_.f);

@@ -20,6 +20,9 @@ class Precession {
   Angle polarisation() const { return polarisation_; }  // From the model's axes on the sky to LAL's.
 
   Pack alpha(const Reduced<Pack>& at) const { return alpha_(at); }
+  double turn(const Reduced<double>& from, const Reduced<double>& to) const {
+    return alpha_(to) - alpha_(from);
+  }
   // Less the orbital phase at the reference frequency, which enters the waveform in the same way.
   Pack epsilon(const Reduced<Pack>& at) const { return epsilon_(at); }
 

@@ -105,7 +105,8 @@ BOOST_AUTO_TEST_CASE(every_flow_inverts_and_knows_its_jacobian) {
                                       Support::periodic(-1, 1), Support::real()};
   const Tensor context = random::normal(Key(1), {20, 2});
   for (const FlowOptions& options : every_kind()) {
-    const Flow flow = shaken(Flow(supports, Key(0), options));
+    // Shaken as hard, a whitening would throw draws so near a bound that float64 could not tell how near.
+    const Flow flow = shaken(Flow(supports, Key(0), options), options.whiten ? 0.1 : 0.25);
     const auto [x, log_prob] = flow.sample_with_log_prob(Key(2), 20, context);
     BOOST_TEST(close(flow.log_prob(x, context), log_prob, {.absolute = 1e-7}));
     const Mapped noise = flow.to_noise(x, context);

@@ -64,6 +64,8 @@ class Waveform {
   // Whether `phase` enters only as a factor exp(2i phase), and so can be marginalised in closed form. A model
   // with higher modes says no, and has its phase sampled.
   virtual bool has_overall_phase() const = 0;
+  // Radians by which phi_jl grows from the reference frequency to this one.
+  virtual double precession_until(const Parameters& /*source*/, double /*frequency*/) const { return 0; }
 
   Polarisations operator()(const Parameters& source, const FrequencyGrid& grid) const;
 };
