@@ -15,6 +15,7 @@ int main(int count, char** arguments) {
       circumbinary::train_command(),
       circumbinary::evaluate_command(),
       circumbinary::reproduce_command(),
+      lagrangian::fit_command(),
       lagrangian::simulate_command(),
       lagrangian::train_command(),
       lagrangian::evaluate_command(),

@@ -23,5 +23,6 @@ subdir('gw')
 subdir('lagrangian')
 subdir('selftest')
 
-orrery = executable('orrery', app_sources, dependencies: [app_common, app_gw, op_catalogue, orrery_ml, orrery_physics],
+orrery = executable('orrery', app_sources,
+                    dependencies: [app_common, app_gw, op_catalogue, orrery_identification, orrery_ml, orrery_physics],
                     link_depends: mpi_module, install_rpath: get_option('prefix') / get_option('libdir'), install: true)

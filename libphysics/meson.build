@@ -9,6 +9,8 @@ physics_sources = files(
   'integrators/adaptive_batch.cpp',
   'integrators/midpoint.cpp',
   'mechanics/euler_lagrange.cpp',
+  'mechanics/machine.cpp',
+  'mechanics/machine_file.cpp',
 )
 
 physics_sources += custom_target(output: 'stepping.inc', capture: true, command: [embed_for_nvrtc, '@INPUT@'], input: [
@@ -34,3 +36,4 @@ orrery_physics = declare_dependency(link_with: physics_library, include_director
 meson.override_dependency('orrery-physics', orrery_physics)
 
 subdir('gw')
+subdir('identification')

@@ -151,7 +151,7 @@ void Options::paths(const std::string& names, std::vector<std::filesystem::path>
                     const std::string& help) {
   add(names, "PATH", "", help + " (may be repeated)",
       [&values](const std::string& text) { values.emplace_back(text); });
-  parser_->get_options().back()->take_all();
+  parser_->get_options().back()->take_all()->allow_extra_args(!names.starts_with('-'));
 }
 
 void Options::require(const std::string& name) { parser_->get_option(name)->required(); }

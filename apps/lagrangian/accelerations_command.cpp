@@ -10,7 +10,7 @@ namespace {
 class Accelerations : public Command {
  public:
   void declare(Options& options) override {
-    options.path("--model", model_path_, "A model from `train` or `reproduce`");
+    options.path("--model", model_path_, "A model from `fit`, `train` or `reproduce`");
     options.path("--input", input_,
                  "A table with q1, q2, ... and v1, v2, ..., and optionally forces f1, f2, ...");
     options.path("--out", out_, "The table to write, with a1, a2, ... added");
@@ -20,7 +20,7 @@ class Accelerations : public Command {
   Outcome run(const Context& /*context*/) override {
     prepare_file(out_, std::vector{input_, model_path_});
     const Model model = load_model(model_path_);
-    StateTable input = read_states(input_, model.context);
+    StateTable input = read_states(input_, model.context, model.idle_forces());
     const Index outside = model.check_and_count_outside(input, input_.string());
     add_columns(input.table, numbered("a", input.coordinates()), model.predict(input));
     io::write_table(out_, input.table);

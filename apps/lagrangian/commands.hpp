@@ -7,6 +7,7 @@ namespace orrery::app::lagrangian {
 
 CommandEntry simulate_command();
 CommandEntry train_command();
+CommandEntry fit_command();
 CommandEntry evaluate_command();
 CommandEntry accelerations_command();
 CommandEntry rollout_command();

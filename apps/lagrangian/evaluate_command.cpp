@@ -9,7 +9,7 @@ namespace {
 class Evaluate : public Command {
  public:
   void declare(Options& options) override {
-    options.path("--model", model_path_, "A model from `train` or `reproduce`");
+    options.path("--model", model_path_, "A model from `fit`, `train` or `reproduce`");
     options.path("--input,--test", input_, "A table with q*, v* and the true accelerations a*");
     options.heading("Without a table (the defaults are those of the model's training)");
     system_.declare(options);
@@ -28,7 +28,7 @@ class Evaluate : public Command {
 
  private:
   Json on_table(const Model& model) const {
-    const StateTable input = read_labelled_states(input_, model.context);
+    const StateTable input = read_labelled_states(input_, model.context, model.idle_forces());
     const Index outside = model.check_and_count_outside(input, input_.string());
     return {{"rows", input.table.rows()},
             {"outside_range", outside},
@@ -39,8 +39,8 @@ class Evaluate : public Command {
     const bool is_recorded = model.settings.has("system");
     if (!is_recorded && !system_.names_a_system())
       throw InputError(
-          fmt::format("{} was trained on a table, so give a table to test on with --input, or name the true "
-                      "system, as in --system pendulum",
+          fmt::format("{} was not trained on a built-in system, so give a table to test on with --input, or "
+                      "name the true system, as in --system pendulum",
                       model_path_.string()));
     const System system =
         system_.apply_to(is_recorded ? System::from_json(model.settings["system"]) : System{});

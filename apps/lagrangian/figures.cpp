@@ -7,20 +7,6 @@
 namespace orrery::app::lagrangian {
 namespace {
 
-std::string line_style(const Contender& contender) {
-  return fmt::format("with lines lw {} dt {} lc '{}' title {}", contender.key == "truth" ? 6 : 2,
-                     contender.dashes, contender.colour, gnuplot_text(contender.title));
-}
-
-std::string plot(const std::vector<std::string>& lines) {
-  return fmt::format("plot {}\n", fmt::join(lines, ", \\\n  "));
-}
-
-// One legend for all the panels, below them.
-constexpr const char* legend_below =
-    "set key font ',12' at screen 0.5, 0.01 center bottom vertical maxrows 1\n";
-constexpr const char* logarithmic = "set logscale y\nset format y '%.0e'\nset grid ytics lc '#DDDDDD' dt 1\n";
-
 // [times, columns]
 Tensor first_run(const Curve& curve) { return select(curve.motion.states, 0, 0); }
 

@@ -1,17 +1,9 @@
 #pragma once
 
-#include "common/figure.hpp"
 #include "lagrangian/measures.hpp"
+#include "lagrangian/plotting.hpp"
 
 namespace orrery::app::lagrangian {
-
-// A line in the figures.
-struct Contender {
-  std::string key;  // Names its columns, its results and its model's file.
-  std::string title;
-  const char* colour;
-  int dashes;  // Gnuplot's dash type.
-};
 
 struct Curve {
   Contender contender;

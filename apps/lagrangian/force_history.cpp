@@ -1,21 +1,24 @@
 #include "lagrangian/force_history.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include <orrery/core/ops.hpp>
 
 namespace orrery::app::lagrangian {
 
-ForceHistory ForceHistory::read(const std::filesystem::path& path, Index coordinates, double duration) {
-  const Names columns = numbered("f", coordinates);
-  Names needed = columns;
+ForceHistory ForceHistory::read(const std::filesystem::path& path, Index coordinates, const Names& idle,
+                                double duration) {
+  Names needed = numbered("f", coordinates);
+  std::erase_if(needed, [&](const std::string& column) { return std::ranges::count(idle, column) > 0; });
   needed.emplace_back("t");
   const io::Table table = io::read_table(path, needed);
   if (const std::string extra = fmt::format("f{}", coordinates + 1); table.has(extra))
     throw InputError(fmt::format("{} has a column {}, but there are only {} coordinates", path.string(),
                                  extra, coordinates));
 
-  ForceHistory history{table.numbers("t"), read_columns(table, columns)};
+  ForceHistory history{table.numbers("t"), read_forces(table, coordinates, idle)};
   const std::vector<double>& times = history.times;
   for (Index row = 1; row < table.rows(); ++row)
     if (times[row] <= times[row - 1])

@@ -40,8 +40,8 @@ Trial Trial::of(const System& system, std::uint64_t seed) {
 
 Motion Trial::run(const Model& model, const std::string& label) const {
   constexpr double steps_per_second = 2'000;  // Some ten times what the true motion takes.
-  const double tolerance =
-      std::clamp(1e-5 * model.results["error"].number(), RolloutOptions{}.tolerance, 1e-5);
+  const double error = model.results.has("error") ? model.results["error"].number() : 0;
+  const double tolerance = std::clamp(1e-5 * error, RolloutOptions{}.tolerance, 1e-5);
   // A fifth-order method needs fewer steps at a looser tolerance, so a poor model's stiff runs are given up
   // sooner.
   const double allowance = std::pow(1e-10 / tolerance, 0.2);

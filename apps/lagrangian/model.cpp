@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <orrery/core.hpp>
+#include <orrery/core/io/file.hpp>
 #include <orrery/core/span.hpp>
 #include <orrery/ml/flat_model.hpp>
 
@@ -30,6 +31,19 @@ bool is_sound(const Model& model) {
   }
 }
 
+Model load_machine(const io::Archive& archive, const std::string& name) {
+  const physics::Machine machine = physics::Machine::from_archive(archive, name);
+  // A machine that a program of the user's saved has neither.
+  const auto parse = [&](const std::string& key) {
+    return archive.metadata.contains(key) ? Json::parse(archive.metadata.at(key), name) : Json();
+  };
+  return {.machine = machine,
+          .range = {machine.low.to_vector(), machine.high.to_vector(), machine.angles,
+                    2 * std::numbers::pi / select(machine.units, 0, 0).item()},
+          .settings = parse("settings"),
+          .results = parse("results")};
+}
+
 }  // namespace
 
 Range Model::range_for(Index coordinates) const {
@@ -39,6 +53,21 @@ Range Model::range_for(Index coordinates) const {
 States Model::scaled(States states) const {
   if (!context.empty()) states.set("context", states["context"] / tensor(context_scales));
   return states;
+}
+
+Names Model::idle_forces() const {
+  if (!machine) return {};
+  Names idle;
+  const std::vector<double> driven = machine->driven.to_vector();
+  for (std::size_t i = 0; i < driven.size(); ++i)
+    if (driven[i] == 0) idle.push_back(fmt::format("f{}", i + 1));
+  return idle;
+}
+
+Tensor Model::accelerations(const States& states) const {
+  if (!machine) return network.accelerations(scaled(states));
+  return machine->accelerations(states["q"], states["v"],
+                                machine->knows_forces && states.has("f") ? states["f"] : Tensor());
 }
 
 Tensor Model::predict(const States& states) const {
@@ -58,14 +87,17 @@ Tensor Model::predict(const States& states) const {
 Tensor Model::predict(const StateTable& input) const {
   try {
     Tensor result = predict(input.states);
-    return require_rows(result, all(isfinite(result), 1), "the accelerations overflow at this state");
+    return require_rows(
+        result, all(isfinite(result), 1),
+        machine ? "the fitted mass matrix is not positive at this state, or the accelerations overflow"
+                : "the accelerations overflow at this state");
   } catch (const RowError& error) {
     throw Error(fmt::format("{}: {}", input.table.where(error.row()), error.cause()));
   }
 }
 
 void Model::require_coordinates(Index coordinates, const std::string& source) const {
-  const Index own = network.parts().encoding.coordinates();
+  const Index own = machine ? machine->coordinates() : network.parts().encoding.coordinates();
   const bool is_ring = network.form() == Form::graph;
   if (is_ring ? coordinates < 3 : coordinates != own)
     throw InputError(fmt::format("{} has {} coordinates, but the model takes {}", source, coordinates,
@@ -73,11 +105,12 @@ void Model::require_coordinates(Index coordinates, const std::string& source) co
 }
 
 void Model::require_known_forces(const std::string& source) const {
-  if (network.force_scale == 0)
-    throw InputError(
-        fmt::format("{} gives forces, but this model cannot tell their effect, since free motion does not "
-                    "show how heavy a system is. Train it on a table with the forces f1, f2, ...",
-                    source));
+  if (machine ? !machine->knows_forces : network.force_scale == 0)
+    throw InputError(fmt::format(
+        "{} gives forces, but this model cannot tell their effect, since free motion does not "
+        "show how heavy a system is. {}",
+        source,
+        machine ? "Fit it to recordings with --forces" : "Train it on a table with the forces f1, f2, ..."));
 }
 
 Index Model::check_and_count_outside(const StateTable& input, const std::string& source) const {
@@ -102,14 +135,23 @@ Index Model::check_and_count_outside(const StateTable& input, const std::string&
 
 std::string Model::explain_outside(Index column, Index coordinates) const {
   const bool is_velocity = column / coordinates == 1;
+  const char* outlook = "The model may be far off there.";
+  if (results.has("form") && results["form"] == Json("chain")) {
+    outlook = "The model holds there if the machine is still a rigid chain.";
+  } else if (is_velocity && !machine && network.form() == Form::structured) {
+    outlook = "The model holds at such speeds if the true Lagrangian is quadratic in them.";
+  }
   return fmt::format("{} is not within {}. {}", state_columns(coordinates, context)[column],
-                     range_for(coordinates).describe(column),
-                     is_velocity && network.form() == Form::structured
-                         ? "The model holds at such speeds if the true Lagrangian is quadratic in them."
-                         : "The model may be far off there.");
+                     range_for(coordinates).describe(column), outlook);
 }
 
 void save_model(const std::filesystem::path& path, const Model& model) {
+  if (model.machine) {
+    io::Archive archive = model.machine->to_archive();
+    archive.metadata["settings"] = model.settings.dump();
+    archive.metadata["results"] = model.results.dump();
+    return io::save_safetensors(path, archive);
+  }
   ModelFile file(file_kind);
   model.network.save(file);
   file.set("context", Json(std::vector<Json>(model.context.begin(), model.context.end())).dump());
@@ -122,7 +164,11 @@ void save_model(const std::filesystem::path& path, const Model& model) {
 }
 
 Model load_model(const std::filesystem::path& path) {
-  const ModelFile file = ModelFile::load(path, file_kind);
+  const std::string bytes = io::read_file(path);
+  if (const io::Archive archive = io::parse_safetensors(bytes, path.string());
+      physics::Machine::is_in(archive))
+    return load_machine(archive, path.string());
+  const ModelFile file = ModelFile::parse(bytes, path.string(), file_kind);
   const auto parse = [&](const std::string& key) { return Json::parse(file.text(key), path.string()); };
   Model model{.network = Network::load(file), .settings = parse("settings"), .results = parse("results")};
   for (const Json& name : parse("context").items()) model.context.push_back(name.text());

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <orrery/physics/machine.hpp>
+
 #include "common/json.hpp"
 #include "lagrangian/network.hpp"
 #include "lagrangian/range.hpp"
 
 namespace orrery::app::lagrangian {
 
-// A trained network, with what it was trained on.
+// A trained network or a fitted machine, with what it was trained on.
 struct Model {
-  Network network;  // Float64.
+  std::optional<physics::Machine> machine;
+  Network network;  // Float64. Empty if there is a machine.
   // The network sees the context's columns divided by their scales.
   Names context;
   std::vector<double> context_scales;
@@ -19,8 +22,10 @@ struct Model {
   Range range_for(Index coordinates) const;
   // The states as the network takes them.
   States scaled(States states) const;
-  // Can be compiled. Throws a RowError where the mass matrix is singular.
-  Tensor accelerations(const States& states) const { return network.accelerations(scaled(states)); }
+  // The columns f* that a table may leave out, since the recordings had no such force.
+  Names idle_forces() const;
+  // Can be compiled. Throws a RowError where a network's mass matrix is singular.
+  Tensor accelerations(const States& states) const;
   // The same for any number of rows, in bounded memory.
   Tensor predict(const States& states) const;
   // The same, where an error names the line.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include <fmt/core.h>
 
@@ -11,10 +10,8 @@
 namespace orrery::app::lagrangian {
 namespace {
 
-constexpr double turn = 2 * std::numbers::pi;
-
 // The circle less the widest gap between these angles.
-std::pair<double, double> arc_of(const Tensor& angles) {
+std::pair<double, double> arc_of(const Tensor& angles, double turn) {
   std::vector<double> sorted = mod(angles, turn).to_vector();
   std::ranges::sort(sorted);
   std::pair arc{sorted.front(), sorted.back()};
@@ -43,7 +40,7 @@ Range Range::of(const States& states, Index angles) {
   for (Index column = 0; column < rows.size(1); ++column) {
     double& low = range.low[column];
     double& high = range.high[column];
-    if (column < angles) std::tie(low, high) = arc_of(select(rows, 1, column));
+    if (column < angles) std::tie(low, high) = arc_of(select(rows, 1, column), range.turn);
     // Samples stop a little short of the ends of what they were drawn from.
     const double margin = 0.01 * (high - low);
     low -= margin;

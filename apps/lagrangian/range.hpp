@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numbers>
 #include <optional>
 #include <span>
 
@@ -29,6 +30,7 @@ struct Range {
   std::vector<double> low;
   std::vector<double> high;
   Index angles = 0;
+  double turn = 2 * std::numbers::pi;  // In the angles' unit.
 };
 
 }  // namespace orrery::app::lagrangian

@@ -15,7 +15,7 @@ Recipe Recipe::orrery(Form form, Target target, const States& data) {
   struct Size {
     Index depth, width, batch, steps, iterations;
   };
-  const std::map<Form, Size> sizes{{Form::structured, {3, 18, 128, 8'000, 200}},
+  const std::map<Form, Size> sizes{{Form::structured, {3, 18, 128, 8'000, 280}},
                                    {Form::black_box, {2, 32, 128, 8'000, 200}},
                                    {Form::convex, {2, 12, 256, 10'000, 300}},
                                    {Form::graph, {2, 8, 32, 2'000, 100}},

@@ -29,7 +29,7 @@ class Reproduce : public Command {
                   {"seed", context.seed}};
     if (plan_.epochs) settings = settings.with({{"epochs", *plan_.epochs}});
     const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      return reproduce_study(plan_, out_, workspace);
+      return reproduce_study(plan_, out_, workspace, context);
     });
     return {Json{{"out", out_.string()}}.with(results),
             fmt::format("{}\nThe report is {}\n", to_text(results_grid(results)),

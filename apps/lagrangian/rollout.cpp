@@ -35,6 +35,7 @@ physics::AdaptiveBatch make_integrator(const Dynamics& dynamics, Index coordinat
 Rollout::Rollout(const Dynamics& dynamics, Index coordinates, Range range, const RolloutOptions& options)
     : range_(std::move(range)),
       scales_(range_.scales()),
+      most_steps_(static_cast<double>(options.most_steps)),
       integrator_(make_integrator(dynamics, coordinates, scales_, options)) {}
 
 Motion Rollout::operator()(const States& starts, std::span<const double> times,
@@ -53,6 +54,7 @@ Motion Rollout::operator()(const States& starts, std::span<const double> times,
 
   constexpr double ticks_per_run = 200;
   std::vector<double> ticks(starts.rows());
+  std::vector<double> steps(starts.rows());
   double all_ticks = 0;
   std::mutex progress_lock;
   const auto observe = [&](Index run, double t, std::span<const double> scaled) {
@@ -61,13 +63,17 @@ Motion Rollout::operator()(const States& starts, std::span<const double> times,
       std::ranges::transform(scaled, as_span<double>(scales_), state.begin(), std::multiplies());
       watch_range(run, t, state);
     }
-    const double reached = std::floor(ticks_per_run * ((t - times.front()) / (times.back() - times.front())));
+    // A stiff run hardly advances in time, but it does near the step at which it is given up.
+    const double share =
+        std::max((t - times.front()) / (times.back() - times.front()), ++steps[run] / most_steps_);
+    const double reached = std::floor(ticks_per_run * share);
     if (!on_progress || reached == ticks[run]) return;
     const std::scoped_lock lock(progress_lock);
     all_ticks += reached - std::exchange(ticks[run], reached);
     on_progress(all_ticks / ticks_per_run);
   };
   Motion motion{integrator_.solve(first / scales_, times, observe)};
+  if (on_progress) on_progress(static_cast<double>(starts.rows()));
   motion.states *= scales_;
   motion.exits = tensor(exits, {starts.rows(), 2});
   return motion;

@@ -46,6 +46,7 @@ class Rollout {
  private:
   Range range_;
   Tensor scales_;
+  double most_steps_;
   physics::AdaptiveBatch integrator_;
 };
 

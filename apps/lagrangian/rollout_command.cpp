@@ -26,7 +26,7 @@ io::Table to_table(const Motion& motion, Index first_run, const std::vector<doub
 class RollOut : public Command {
  public:
   void declare(Options& options) override {
-    options.path("--model", model_path_, "A model from `train` or `reproduce`");
+    options.path("--model", model_path_, "A model from `fit`, `train` or `reproduce`");
     options.path("--input", input_, "The starts: a table with q1, q2, ... and v1, v2, ...");
     options.number("--duration", duration_, {0, 1e12},
                    "How long to run, in the training data's unit of time");
@@ -59,7 +59,7 @@ class RollOut : public Command {
 
  private:
   void read_inputs() {
-    starts_ = read_states(input_, model_.context);
+    starts_ = read_states(input_, model_.context, model_.idle_forces());
     model_.require_coordinates(starts_.coordinates(), input_.string());
     if (starts_.states.has("f") && forces_path_.empty())
       note(fmt::format("The forces in {} are not applied; give those with --force-history", input_.string()));
@@ -74,7 +74,7 @@ class RollOut : public Command {
     times_ = sample_times(duration, every);
     if (forces_path_.empty()) return;
     model_.require_known_forces(forces_path_.string());
-    options_.forces = ForceHistory::read(forces_path_, starts_.coordinates(), duration);
+    options_.forces = ForceHistory::read(forces_path_, starts_.coordinates(), model_.idle_forces(), duration);
   }
 
   Json settings() const {

@@ -1,6 +1,7 @@
 #include "lagrangian/states.hpp"
 
 #include <regex>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -33,6 +34,14 @@ Names numbered(std::string_view letter, Index count) {
   return names;
 }
 
+Names split_names(const std::string& list) {
+  Names names;
+  std::istringstream stream(list);
+  for (std::string name; std::getline(stream >> std::ws, name, ',');)
+    names.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
+  return names;
+}
+
 Names state_columns(Index coordinates, const Names& context) {
   Names names = numbered("q", coordinates);
   for (const Names& more : {numbered("v", coordinates), context})
@@ -46,12 +55,21 @@ Tensor read_columns(const io::Table& table, const Names& columns) {
   return stack(values, 1);
 }
 
+Tensor read_forces(const io::Table& table, Index coordinates, const Names& idle) {
+  Tensors values;
+  for (const std::string& column : numbered("f", coordinates)) {
+    const bool is_zero = !table.has(column) && std::ranges::count(idle, column) > 0;
+    values.push_back(is_zero ? zeros({table.rows()}) : tensor(table.numbers(column)));
+  }
+  return stack(values, 1);
+}
+
 void add_columns(io::Table& table, const Names& columns, const Tensor& values) {
   for (Index index = 0; index < std::ssize(columns); ++index)
     table.add(columns[index], select(values, 1, index).to_vector());
 }
 
-StateTable read_states(const std::filesystem::path& path, const Names& context) {
+StateTable read_states(const std::filesystem::path& path, const Names& context, const Names& idle) {
   StateTable input{io::read_table(path, state_columns(1, context))};
   const Index coordinates = count_coordinates(input.table, path);
   for (const char* letter : {"q", "v"})
@@ -59,12 +77,12 @@ StateTable read_states(const std::filesystem::path& path, const Names& context) 
   if (!context.empty()) input.states.set("context", read_columns(input.table, context));
   const Names forces = numbered("f", coordinates);
   if (std::ranges::any_of(forces, [&](const std::string& name) { return input.table.has(name); }))
-    input.states.set("f", read_columns(input.table, forces));
+    input.states.set("f", read_forces(input.table, coordinates, idle));
   return input;
 }
 
-StateTable read_labelled_states(const std::filesystem::path& path, const Names& context) {
-  StateTable input = read_states(path, context);
+StateTable read_labelled_states(const std::filesystem::path& path, const Names& context, const Names& idle) {
+  StateTable input = read_states(path, context, idle);
   input.states.set("a", read_columns(input.table, numbered("a", input.coordinates())));
   if (input.table.has("lagrangian"))
     input.states.set("lagrangian", tensor(input.table.numbers("lagrangian")));

@@ -19,11 +19,15 @@ inline constexpr Index most_coordinates = 2'000;
 
 // "q1", "q2", ...
 Names numbered(std::string_view letter, Index count);
+// The items of "a, b,c", without the spaces around them.
+Names split_names(const std::string& list);
 // q*, v* and the context.
 Names state_columns(Index coordinates, const Names& context);
 
 // [rows, columns]
 Tensor read_columns(const io::Table& table, const Names& columns);
+// The columns f*. The `idle` ones among them are zero if the table lacks them.
+Tensor read_forces(const io::Table& table, Index coordinates, const Names& idle);
 void add_columns(io::Table& table, const Names& columns, const Tensor& values);
 
 struct StateTable {
@@ -34,9 +38,10 @@ struct StateTable {
 };
 
 // q*, v*, the context, and f* if the table has them.
-StateTable read_states(const std::filesystem::path& path, const Names& context);
+StateTable read_states(const std::filesystem::path& path, const Names& context, const Names& idle = {});
 // Also a*, and the column "lagrangian" if there is one.
-StateTable read_labelled_states(const std::filesystem::path& path, const Names& context);
+StateTable read_labelled_states(const std::filesystem::path& path, const Names& context,
+                                const Names& idle = {});
 
 io::Table to_table(const States& states, const Names& context);
 

@@ -33,8 +33,10 @@ Json published_results(Experiment experiment) {
 
 class Study {
  public:
-  Study(const StudyPlan& plan, std::filesystem::path folder, const Workspace& workspace)
+  Study(const StudyPlan& plan, std::filesystem::path folder, const Workspace& workspace,
+        const Context& command)
       : plan_(plan),
+        command_(command),
         system_(plan.system),
         folder_(std::move(folder)),
         workspace_(workspace),
@@ -94,7 +96,7 @@ class Study {
 
   void enter(const Contender& contender, const Recipe& recipe) {
     const Training training{recipe, system_.angles(), system_.context(), system_, plan_.seed};
-    const Model model = training.run(data_, contender.title, workspace_);
+    const Model model = training.run(data_, contender.title, workspace_, command_);
     save_model(folder_ / (contender.key + ".safetensors"), model);
     losses_.push_back({contender, model.results["losses"]});
 
@@ -186,6 +188,7 @@ class Study {
   }
 
   const StudyPlan& plan_;
+  const Context& command_;
   const System& system_;
   std::filesystem::path folder_;
   const Workspace& workspace_;
@@ -200,8 +203,9 @@ class Study {
 
 }  // namespace
 
-Json reproduce_study(const StudyPlan& plan, const std::filesystem::path& folder, const Workspace& workspace) {
-  return Study(plan, folder, workspace).run();
+Json reproduce_study(const StudyPlan& plan, const std::filesystem::path& folder, const Workspace& workspace,
+                     const Context& command) {
+  return Study(plan, folder, workspace, command).run();
 }
 
 Grid results_grid(const Json& results) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/command.hpp"
 #include "common/report.hpp"
 #include "common/workspace.hpp"
 #include "lagrangian/system.hpp"
@@ -15,7 +16,8 @@ struct StudyPlan {
 
 // Trains the networks of one experiment on the same states, and runs them from the same starts. Writes the
 // models, the figures and the report in `folder`, and returns the results.
-Json reproduce_study(const StudyPlan& plan, const std::filesystem::path& folder, const Workspace& workspace);
+Json reproduce_study(const StudyPlan& plan, const std::filesystem::path& folder, const Workspace& workspace,
+                     const Context& command);
 
 // Ours beside the published ones.
 Grid results_grid(const Json& results);

@@ -1,5 +1,3 @@
-#include <sstream>
-
 #include <fmt/core.h>
 
 #include "common/model_output.hpp"
@@ -66,7 +64,7 @@ class Train : public Command {
     if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
 
     Workspace workspace(partial, settings, force_);
-    Model model = training.run(data, "Training", workspace);
+    Model model = training.run(data, "Training", workspace, context);
     model.settings = settings;
     save_model(out_, model);
     workspace.finish();
@@ -103,13 +101,6 @@ class Train : public Command {
       note(fmt::format("Taking the first {} of {} coordinates as angles in radians; --angles N changes that",
                        training.angles, coordinates));
     return data;
-  }
-
-  static Names split_names(const std::string& list) {
-    Names names;
-    std::istringstream stream(list);
-    for (std::string name; std::getline(stream, name, ',');) names.push_back(name);
-    return names;
   }
 
   Recipe choose_recipe(const std::optional<System>& system, const States& data) const {

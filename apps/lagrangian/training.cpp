@@ -99,7 +99,7 @@ class Stages {
         checkpoint_stem_(workspace / fingerprint(label_)),
         unit_(recipe_.source != Source::orrery ? 1 : sqrt(mean(square(labels_of(split_.train)))).item()) {}
 
-  Json adam(Network& network) const {
+  Json adam(Network& network, const Context& command) const {
     if (recipe_.epochs == 0) return {};
     std::optional<Progress> progress;
     const auto show = [&](const FitProgress& now) {
@@ -116,6 +116,7 @@ class Stages {
                                 {.epochs = recipe_.epochs,
                                  .batch = recipe_.batch,
                                  .seed = seed_,
+                                 .device = command.device_for(work_of_adam(network)),
                                  .validation = split_.held_out,
                                  .keep_best = false,
                                  .clip_norm = recipe_.source == Source::orrery ? 1.0 : 0.0,
@@ -157,6 +158,15 @@ class Stages {
   }
 
  private:
+  // Accelerations take a Lagrangian's gradient, and a further pass through that for each coordinate.
+  Work work_of_adam(const Network& network) const {
+    const auto rows = static_cast<double>(recipe_.epochs * split_.train.rows());
+    const bool is_plain = recipe_.form == Form::baseline || recipe_.target == Target::values;
+    const Index passes = is_plain ? 1 : 2 * (1 + split_.train["q"].size(1));
+    return {6 * rows * static_cast<double>(passes * count_parameters(network)),
+            rows / static_cast<double>(recipe_.batch)};
+  }
+
   const Tensor& labels_of(const States& states) const {
     return states[recipe_.target == Target::values ? "lagrangian" : "a"];
   }
@@ -224,12 +234,13 @@ Split Training::split(const States& data) const {
   return random_split(data, recipe.held_out_share, Key(seed).fold("split"));
 }
 
-Model Training::run(const States& data, const std::string& label, const Workspace& workspace) const {
+Model Training::run(const States& data, const std::string& label, const Workspace& workspace,
+                    const Context& command) const {
   const auto [train, held_out] = split(data);
   Model model = new_model(*this, train);
   const Stages stages(*this, {model.scaled(train), model.scaled(held_out)}, label, workspace);
   Network& network = model.network;
-  const Json adam = stages.adam(network);
+  const Json adam = stages.adam(network, command);
   network = map_tensors(network, [](const Tensor& weights) { return astype(weights, float64); });
   const std::vector<double> quasi_newton = stages.quasi_newton(network);
   const std::vector<double> least_squares = stages.least_squares(network);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/command.hpp"
 #include "common/workspace.hpp"
 #include "lagrangian/model.hpp"
 #include "lagrangian/recipe.hpp"
@@ -22,7 +23,8 @@ struct Training {
 
   // Shows its progress under `label`, and continues from its checkpoints in the workspace. The held-out
   // states choose nothing. The model's results have the error on them, and the losses of each stage.
-  Model run(const States& data, const std::string& label, const Workspace& workspace) const;
+  Model run(const States& data, const std::string& label, const Workspace& workspace,
+            const Context& command) const;
 };
 
 // The states that `train` and `reproduce` simulate: never those of `simulate`, which can thus make a test

@@ -11,20 +11,15 @@
 #include <orrery/physics/systems.hpp>
 
 #include "program.hpp"
+#include "tables.hpp"
 
 using namespace orrery;
 using app::Json;
+using testing::columns;
 using testing::contains;
 namespace fs = std::filesystem;
 
 namespace {
-
-Tensor columns(const fs::path& path, const std::vector<std::string>& names) {
-  const io::Table table = io::read_table(path, names);
-  Tensors values;
-  for (const std::string& name : names) values.push_back(tensor(table.numbers(name)));
-  return stack(values, 1);
-}
 
 std::string header_of(const fs::path& path) {
   const std::string text = io::read_file(path);
@@ -124,7 +119,7 @@ BOOST_AUTO_TEST_CASE(accelerations_are_near_the_truth_and_warn_outside_the_train
   BOOST_TEST(
       json("lagrangian evaluate --model model.safetensors --starts 4 --duration 5 --system pendulum")["drift"]
           .number() > 1e-2);
-  check_refused("lagrangian evaluate --model model.safetensors", "trained on a table");
+  check_refused("lagrangian evaluate --model model.safetensors", "not trained on a built-in system");
 }
 
 BOOST_AUTO_TEST_CASE(a_run_follows_the_truth_whatever_else_is_in_the_file) {

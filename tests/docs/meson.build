@@ -6,6 +6,7 @@ examples = {
   'finite_check': 'check-gradients',
   'gpu': 'gpu',
   'kernel_op': 'add-an-op',
+  'machine': 'measurements',
   'posterior': 'flows',
   'rollout': 'lagrangian',
   'tensors': 'tutorial',
@@ -16,7 +17,7 @@ docs = meson.project_source_root() / 'docs'
 check_example = find_program('check_example.py')
 foreach name, page : examples
   source = docs / 'examples' / name + '.cpp'
-  program = executable(name + '-example', source, dependencies: [orrery_ml, orrery_physics], build_by_default: false,
-                       override_options: test_options)
+  program = executable(name + '-example', source, dependencies: [orrery_identification, orrery_ml],
+                       build_by_default: false, override_options: test_options)
   test('docs/' + name, check_example, args: [docs / page + '.md', source, program])
 endforeach

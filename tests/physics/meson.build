@@ -12,3 +12,9 @@ test('physics/motion',
      executable('motion-tests', files('integrators_test.cpp', 'systems_test.cpp'),
                 dependencies: [orrery_physics, eigen, test_support], build_by_default: false, override_options: test_options),
      timeout: 300)
+
+test('physics/identification',
+     executable('identification-test', 'identification_test.cpp', cpp_args: '-DORRERY_HAS_CERES=@0@'.format(ceres.found()),
+                dependencies: [orrery_identification, test_support], build_by_default: false,
+                override_options: test_options),
+     timeout: 300)
