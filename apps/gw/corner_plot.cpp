@@ -38,8 +38,14 @@ struct Axis {
   }
 };
 
+std::string with_unit(const std::string& name) {
+  if (name == "luminosity_distance") return "distance (Mpc)";
+  if (name.starts_with("mass_")) return name + " (M☉)";
+  return name.starts_with("a_") ? name : name + " (rad)";
+}
+
 std::optional<Axis> make_axis(const std::string& name, std::span<const NamedPosterior> posteriors) {
-  Axis axis{name, HUGE_VAL, -HUGE_VAL};
+  Axis axis{with_unit(name), HUGE_VAL, -HUGE_VAL};
   std::vector<std::vector<double>> columns;
   for (const NamedPosterior& posterior : posteriors) {
     if (!posterior.table.has(name)) return std::nullopt;
@@ -58,7 +64,7 @@ std::optional<Axis> make_axis(const std::string& name, std::span<const NamedPost
   }
   if (name == "geocent_time") {
     const double second = std::floor(axis.least);
-    axis = {fmt::format("time - {:.0f}", second), axis.least - second, axis.most - second, axis.cells};
+    axis = {fmt::format("t - {:.0f} (s)", second), axis.least - second, axis.most - second, axis.cells};
   }
   return axis;
 }

@@ -43,7 +43,7 @@ std::string headline(const Json& results) {
                 results["flow_largest_weight"].number(), results["correction"].text());
   return flow +
          fmt::format(
-             "The log Bayes factor against noise is {:.2f} ± {:.2f}, and the best sample has SNR {:.1f}.\n"
+             "The log Bayes factor against noise is {:.3f} ± {:.3f}, and the best sample has SNR {:.1f}.\n"
              "The {:.0f} samples are worth {:.0f} independent ones. 90% of them lie in {:.1f} square "
              "degrees.",
              results["log_bayes_factor"].number(), results["log_bayes_factor_error"].number(),
@@ -77,7 +77,11 @@ std::string format_interval(const Json& interval) {
   const double high = interval["q95"].number();
   if (low == high) return fmt::to_string(low);
   const int decimals = std::clamp(static_cast<int>(std::ceil(1.5 - std::log10(high - low))), 0, 8);
-  return fmt::format("{1:.{0}f} [{2:.{0}f}, {3:.{0}f}]", decimals, interval["median"].number(), low, high);
+  const double median = interval["median"].number();
+  // GPS times would fill the page.
+  if (median > 1e6)
+    return fmt::format("{1:.{0}f} {2:+.{0}f} {3:+.{0}f}", decimals, median, low - median, high - median);
+  return fmt::format("{1:.{0}f} [{2:.{0}f}, {3:.{0}f}]", decimals, median, low, high);
 }
 
 Json write_posterior(const std::filesystem::path& folder, const Posterior& posterior, const Data& data,

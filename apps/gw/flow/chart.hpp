@@ -22,6 +22,8 @@ class Chart {
 
   const TemplateBank& bank() const { return bank_; }
   const Coordinates& cube() const { return cube_; }
+  const Observation& observation() const { return likelihood_.observation(); }
+  const SourcePrior& prior() const { return prior_; }
   Index dimensions() const { return std::ssize(axes_); }
 
   // `form` is the source's.

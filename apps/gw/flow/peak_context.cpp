@@ -1,5 +1,6 @@
 #include "gw/flow/peak_context.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -10,14 +11,15 @@ using std::numbers::pi;
 
 class Context {
  public:
-  Context(const TemplateBank& bank, const Observation& observation, const Peak& peak)
-      : bank_(bank), observation_(observation), peak_(peak) {
+  Context(const Chart& chart, const Peak& peak)
+      : bank_(chart.bank()), observation_(chart.observation()), peak_(peak) {
     numbers_.reserve(128);
     add_template();
+    add_time_limits(chart.prior()["geocent_time"]);
     add_residuals();
-    for (int first = 0; first < bank.detectors(); ++first) {
-      for (int second = first + 1; second < bank.detectors(); ++second) add_pair(first, second);
-      if (bank.detectors() > 1) add({std::log(snr(first) / 10), 4 * share(first) * share(first) - 2});
+    for (int first = 0; first < bank_.detectors(); ++first) {
+      for (int second = first + 1; second < bank_.detectors(); ++second) add_pair(first, second);
+      if (bank_.detectors() > 1) add({std::log(snr(first) / 10), 4 * share(first) * share(first) - 2});
     }
   }
 
@@ -56,6 +58,16 @@ class Context {
          2 * std::log(std::sqrt(reach) / (1500 * peak_.snr)), 4 * std::log(frequency / 100)});
   }
 
+  // The prior limits the time at the Earth's centre, so near its ends it rules out part of the sky.
+  void add_time_limits(const inference::Distribution& times) {
+    constexpr double earth_radius = 0.0213;  // In light seconds.
+    double elapsed = -bank_.advance(peak_.index);
+    for (int detector = 0; detector < bank_.detectors(); ++detector)
+      elapsed += share(detector) * share(detector) * (peak_.views[detector].time - times.minimum());
+    for (const double room : {elapsed, times.width() - elapsed})
+      add({std::clamp(2 - room / earth_radius, 0.0, 4.0)});
+  }
+
   // What the detectors have in common, and the first orders of how each differs from that.
   void add_residuals() {
     constexpr Index differing_orders = 4;
@@ -90,8 +102,8 @@ class Context {
 
 }  // namespace
 
-std::vector<float> peak_context(const TemplateBank& bank, const Observation& observation, const Peak& peak) {
-  return Context(bank, observation, peak).numbers();
+std::vector<float> peak_context(const Chart& chart, const Peak& peak) {
+  return Context(chart, peak).numbers();
 }
 
 }  // namespace orrery::app::gw

@@ -41,7 +41,7 @@ PeakExamples::PeakExamples(const Setup& setup)
     throw InputError(
         "nine in ten sources of this prior have an SNR below 1, so there is nothing to learn; are the PSDs "
         "and distances right?");
-  context_size_ = std::ssize(peak_context(bank, silence_.observation(), bank.climb({}, 0)));
+  context_size_ = std::ssize(peak_context(chart_, bank.climb({}, 0)));
 }
 
 Parameters PeakExamples::draw_binary(RandomStream& random, Polarisations& wave) const {
@@ -97,7 +97,7 @@ Dataset PeakExamples::make(Index rows, const RandomStream& random) const {
         add_noise(data, as_span<float>(noise).subspan(row % rows_per_task * noise_size, noise_size));
         const Peak peak = bank.climb(data, nearest);
         chart_.locate(source, form, peak, points.elements<float>().subspan(row * dimensions(), dimensions()));
-        std::ranges::copy(peak_context(bank, silence_.observation(), peak),
+        std::ranges::copy(peak_context(chart_, peak),
                           &contexts.elements<float>()[row * context_size_]);
         // The limit matters only where noise outshines the signal.
         weights.elements<float>()[row++] =

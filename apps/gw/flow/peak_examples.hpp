@@ -31,7 +31,7 @@ class PeakExamples {
   const Setup& setup_;
   Likelihood silence_;
   Chart chart_;
-  double loud_snr_ = 25;
+  double loud_snr_ = 20;
   Index context_size_ = 0;
 };
 

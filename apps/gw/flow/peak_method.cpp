@@ -27,7 +27,7 @@ Reading peak_reading(const Likelihood& event, const SourcePrior& prior) {
   const auto chart = std::make_shared<const Chart>(event, prior);
   const Peak peak =
       chart->bank().search(event, prior["geocent_time"].minimum(), prior["geocent_time"].maximum());
-  return {expand_dims(tensor(peak_context(chart->bank(), event.observation(), peak)), 0), chart->dimensions(),
+  return {expand_dims(tensor(peak_context(*chart, peak)), 0), chart->dimensions(),
           [=](Point point, RandomStream& random) { return chart->place(point, peak, random); }};
 }
 

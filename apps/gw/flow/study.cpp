@@ -47,7 +47,7 @@ Grid headline_grid(const Json& results) {
   const Json flow = results["infer"];
   const Json exact = results["sample"];
   const auto evidence = [](const Json& run) {
-    return fmt::format("{:.2f} ± {:.2f}", run["log_bayes_factor"].number(),
+    return fmt::format("{:.3f} ± {:.3f}", run["log_bayes_factor"].number(),
                        run["log_bayes_factor_error"].number());
   };
   const auto divergence = [&](const char* name) {
@@ -164,9 +164,8 @@ Json Study::run(const Context& context, const fs::path& folder, const Workspace&
     report.paragraph("This is not GW150914. The strain is a simulated signal like it, in Gaussian noise.");
   report.paragraph(
       "After Green & Gair 2020 (arXiv:2008.03312). The flow was trained on simulations in this event's noise "
-      "spectrum, and never "
-      "saw its strain. The sampler uses the exact likelihood and no flow. Divergences are Jensen-Shannon, in "
-      "nats, of each marginal from the sampler's.");
+      "spectrum, and never saw its strain. The sampler uses the exact likelihood and no flow. Divergences "
+      "are Jensen-Shannon, in nats, of each marginal from the sampler's.");
   for (const Json& warning : inferred["warnings"].items()) report.paragraph("Warning: " + warning.text());
   report.table(headline_grid(results));
   report.figure(corner_plot(posteriors));

@@ -32,6 +32,8 @@ class TemplateBank {
   double place_of(double chirp_mass) const;
   // From one template to the next, in ln(chirp mass).
   double spacing(double place) const { return templates_[index_of(place)].spacing; }
+  // Seconds by which a template is moved to line up. Its merger arrives this long before its peak's time.
+  double advance(Index index) const { return templates_[index].advance; }
 
   // How one detector sees a template.
   struct Band {
@@ -92,7 +94,7 @@ class TemplateBank {
     };
     double chirp_mass = 0;
     double spacing = 0;
-    double advance = 0;  // Seconds by which the waveform is moved to line up.
+    double advance = 0;
     Index filled = 0;
     Row real{}, imag{}, modulus{};
     // `delay` and `offset` are linear in a form.
