@@ -92,7 +92,7 @@ double MarginalPosterior::integrate_psi(Parameters& source, const Likelihood& li
 
   // Evenly spaced over a quarter turn, from a random start. A peak is about 1 / snr wide.
   constexpr int most_points = 64;
-  const int points = std::clamp(static_cast<int>(0.6 * snr), 8, most_points);
+  const int points = std::clamp(static_cast<int>(0.7 * snr), 12, most_points);
   const double start = random.uniform();
   const std::complex<double> step = std::polar(1.0, pi / points);
   std::complex<double> at = std::polar(1.0, pi * start / points);

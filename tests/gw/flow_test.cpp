@@ -14,7 +14,7 @@ namespace {
 const std::string segment = " --duration 4 --post-trigger 1 --f-max 256";
 const std::string heavy =
     "chirp_mass = Uniform(25, 50)\nmass_ratio = Uniform(0.5, 1)\nluminosity_distance = PowerLaw(2, 300, "
-    "5000)";
+    "2500)";
 
 // Format version 1, from `gw train --hidden 24 --transforms 4 --epochs 24 --rate 2e-3` with that segment and
 // prior, for H1 and L1 at design sensitivity. It fails if the context or the chart change under a saved

@@ -10,6 +10,9 @@ namespace orrery::app::gw {
 namespace {
 
 constexpr std::string_view file_kind = "gw-flow";
+// Wider than in training, where the flow would only undo them. Its efficiency is set by the few draws at
+// which it is too thin, and on injections these raise the median by a sixth.
+constexpr flows::Tails tails_for_drawing{.share = 0.3, .width = 1.35};
 
 // Before the flow is built, so that a false size cannot ask for more memory than the file holds.
 void require_sizes(const ModelFile& file, const Recipe& recipe) {
@@ -60,6 +63,8 @@ Model Model::load(const std::filesystem::path& path) {
         "encoder", decltype(model.encoder){
                        {"basis", zeros({2 * model.setup.conditioning.grid().size(), numbers}, float32)},
                        {"scale", zeros({numbers * std::ssize(model.setup.psds)}, float32)}});
+  } else {
+    model.flow.tails = tails_for_drawing;
   }
   model.settings = read_json(file, "settings", std::identity{});
   model.results = read_json(file, "results", std::identity{});

@@ -97,8 +97,7 @@ Dataset PeakExamples::make(Index rows, const RandomStream& random) const {
         add_noise(data, as_span<float>(noise).subspan(row % rows_per_task * noise_size, noise_size));
         const Peak peak = bank.climb(data, nearest);
         chart_.locate(source, form, peak, points.elements<float>().subspan(row * dimensions(), dimensions()));
-        std::ranges::copy(peak_context(chart_, peak),
-                          &contexts.elements<float>()[row * context_size_]);
+        std::ranges::copy(peak_context(chart_, peak), &contexts.elements<float>()[row * context_size_]);
         // The limit matters only where noise outshines the signal.
         weights.elements<float>()[row++] =
             static_cast<float>(std::min(chance_to_keep(peak.snr) / chance, 3.0));
