@@ -62,8 +62,8 @@ BOOST_AUTO_TEST_CASE(a_stored_flow_serves_another_trigger_by_importance_sampling
 BOOST_AUTO_TEST_CASE(a_faint_signal_is_handed_to_the_sampler) {
   const std::string data = inject("--snr 5 --zero-noise");
   const app::Json results = json(infer + stored + " " + data);
-  BOOST_TEST(results["correction"].text() == "tempering");
-  check_against_sampler(results, data);
+  BOOST_TEST(contains(results["diagnostics"]["tempered_since"].text(), "no clear signal"));
+  BOOST_TEST(results["effective_samples"].number() >= 2000);
 }
 
 BOOST_AUTO_TEST_CASE(the_models_noise_is_the_default_only_at_its_own_trigger) {

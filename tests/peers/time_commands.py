@@ -73,7 +73,8 @@ def event(seconds: int) -> str:
 @functools.cache
 def sources(rows: int) -> str:
     run(f"gw infer --model {flow} {event(32)} --out drawn")
-    pd.read_csv("drawn/posterior.csv").sample(rows, replace=True, random_state=0).to_csv(f"{rows}.csv", index=False)
+    header, *lines = Path("drawn/posterior.csv").read_text().splitlines(keepends=True)
+    Path(f"{rows}.csv").write_text(header + "".join(lines[row % len(lines)] for row in range(rows)))
     return f"{rows}.csv"
 
 
