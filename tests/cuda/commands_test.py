@@ -70,5 +70,21 @@ class Start(Commands):
         self.assertGreater(path.stat().st_size, len(damaged))
 
 
+class Studies(Commands):
+    """The kernels of each app's own steps compile, and their launches keep the rules. They are not computed."""
+
+    def check(self, arguments: str) -> None:
+        self.assertEqual(self.device_of(f"{arguments} --device cuda", STAND_IN_DRY_RUN="1"), "cuda")
+
+    def test_lagrangian(self) -> None:
+        self.check("lagrangian train --draws 500 --epochs 1 --iterations 0 --out model")
+
+    def test_gw(self) -> None:
+        (self.folder / "psd.txt").write_text("".join(f"{frequency} 1e-46\n" for frequency in range(0, 2049, 8)))
+        train = "gw train --psd H1=psd.txt --trigger 1126259462 --preset quick --epochs 1 --transforms 1"
+        self.check(f"{train} --out flow")
+        self.check(f"{train} --out paper --recipe paper --waveforms 600 --basis-draws 40 --basis 10 --vectors 10")
+
+
 if __name__ == "__main__":
     unittest.main(argv=[sys.argv[0], *sys.argv[4:]])

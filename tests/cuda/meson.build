@@ -30,7 +30,7 @@ foreach workload : ['mlp48', 'mlp500', 'lnn128', 'lnn500', 'flow_small', 'flow_p
   endforeach
 endforeach
 
-foreach suite : ['Start']
+foreach suite : ['Start', 'Studies']
   test('cuda/commands-' + suite.to_lower(), find_program('python3'),
        args: [files('commands_test.py'), on_stand_in, orrery, cuda_module, suite], depends: stand_in, timeout: 900)
 endforeach

@@ -23,15 +23,17 @@ Tensor regression_loss(const nn::Mlp& net, const Batch& batch) {
   return l2_loss(net(batch["x"], batch.key), batch["y"]);
 }
 
-// Plain descent, since Adam would magnify the rounding of gradients that are zero in truth.
+// Adam would magnify the rounding of gradients that are zero in truth.
+Sgd descent(double rate) { return {.rate = rate, .momentum = 0.5}; }
+
 template <class Model, class Loss>
-void check_fit(const Model& start, const Loss& loss, const Dataset& data, double rate) {
+void check_fit(const Model& start, const Loss& loss, const Dataset& data, const Optimiser& method) {
   Model on_cpu = start;
   Model trained = start;
-  const Sgd method{.rate = rate, .momentum = 0.5};
-  const History expected = fit(on_cpu, loss, data, method, {.epochs = 2, .batch = data.rows() / 3});
-  const History history =
-      fit(trained, loss, data, method, {.epochs = 2, .batch = data.rows() / 3, .device = Device::cuda});
+  FitOptions options{.epochs = 2, .batch = data.rows() / 3, .clip_norm = 5};
+  const History expected = fit(on_cpu, loss, data, method, options);
+  options.device = Device::cuda;
+  const History history = fit(trained, loss, data, method, options);
   BOOST_TEST((device_of(trained) == Device::cpu));
   BOOST_TEST(close(tensor(history.train_loss), tensor(expected.train_loss), {.relative = 1e-4}));
   const Tensor change = ravel(on_cpu) - ravel(start);
@@ -59,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_classifier_with_dropout) {
     return binary_cross_entropy_with_logits(net(batch["x"], batch.key),
                                             astype(slice(batch["y"], 1, 0, 1) > 0, float32));
   };
-  check_fit(nn::Mlp({4, 48, 48, 48, 1}, relu, Key(0), {.dropout = 0.2}), loss, table(3 * 128), 0.05);
+  check_fit(nn::Mlp({4, 48, 48, 48, 1}, relu, Key(0), {.dropout = 0.2}), loss, table(3 * 128), descent(0.05));
 }
 
 BOOST_AUTO_TEST_CASE(a_lagrangian_network) {
@@ -71,7 +73,7 @@ BOOST_AUTO_TEST_CASE(a_lagrangian_network) {
     return l2_loss(physics::accelerations(lagrangian, slice(batch["x"], 1, 0, 2), slice(batch["x"], 1, 2)),
                    batch["y"]);
   };
-  check_fit(nn::Mlp({4, 32, 32, 1}, softplus, Key(0)), loss, table(3 * 40), 0.05);
+  check_fit(nn::Mlp({4, 32, 32, 1}, softplus, Key(0)), loss, table(3 * 40), descent(0.05));
 }
 
 BOOST_AUTO_TEST_CASE(a_spline_flow_with_batch_norm) {
@@ -82,12 +84,29 @@ BOOST_AUTO_TEST_CASE(a_spline_flow_with_batch_norm) {
   const auto loss = [](flows::Flow& model, const Batch& batch) {
     return model.loss(batch["x"], batch["y"], batch.key);
   };
-  check_fit(flow, loss, table(3 * 40), 0.01);
+  check_fit(flow, loss, table(3 * 40), descent(0.01));
 
   const Tensor context = table(1)["y"];
   const auto draw =
       compile([](const flows::Flow& model, const Tensor& seen) { return model.sample(Key(1), 50, seen); });
   BOOST_TEST(all_close({draw(on_gpu(flow), context)}, {draw(flow, context)}, 1e-4));
+}
+
+// The kinds of layer and the optimiser of `gw train`.
+BOOST_AUTO_TEST_CASE(a_whitened_flow_with_an_embedding_under_kron) {
+  const flows::Flow flow({flows::Support::real(), flows::Support::real()}, Key(0),
+                         {.context = 4,
+                          .embedding = 6,
+                          .transforms = 1,
+                          .warp = {.kind = flows::Warp::Kind::both, .bins = 4},
+                          .network = {.hidden = 6, .blocks = 0, .gated = false, .activation = relu},
+                          .embedding_network = nn::ResidualOptions{.hidden = 6, .blocks = 0},
+                          .whiten = true,
+                          .tails = {.share = 0.03, .width = 1.8}});
+  const auto loss = [](flows::Flow& model, const Batch& batch) {
+    return model.loss(batch["y"], batch["x"], batch.key);
+  };
+  check_fit(flow, loss, table(3 * 40), Kron{.rate = 2e-3});
 }
 
 BOOST_FIXTURE_TEST_CASE(data_goes_up_once_and_the_host_seldom_waits, Regression) {
