@@ -24,6 +24,12 @@ struct Level {
   std::vector<TapeEntry> tape;
 };
 
+// The parts of a sweep. Their lists have an element for each entry of the tape.
+void mark_ancestors(const Level& level, std::vector<bool>& marked);
+void push_forward_entries(const Level& level, const std::vector<bool>& needed, Tensors& tangents);
+// Passes the entry's adjoint on to its parents. Only a watched tensor keeps its own.
+void pull_back_entry(const Level& level, std::size_t id, Tensors& adjoints);
+
 // `primal` as tracked by `level`.
 inline Tensor tracked(std::shared_ptr<Level> level, Tensor primal, Tensor tangent, int entry) {
   const TensorBody& body = primal.body();

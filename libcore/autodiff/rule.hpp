@@ -24,6 +24,8 @@ class Rule : public std::enable_shared_from_this<Rule> {
 
   virtual std::string_view name() const = 0;
   virtual bool needs_point() const { return true; }
+  // Linear in each of its two inputs.
+  virtual bool is_bilinear() const { return false; }
 
   // No input is tracked, so this is never differentiated.
   virtual Tensor value(TensorSpan inputs) const = 0;

@@ -19,6 +19,38 @@ Tensor conformed(std::string_view what, const Tensor& given, const Shape& shape,
 
 }  // namespace
 
+void mark_ancestors(const Level& level, std::vector<bool>& marked) {
+  for (std::size_t id = marked.size(); id-- > 0;) {
+    for (const int parent : level.tape[id].parents) {
+      if (marked[id] && parent >= 0) marked[parent] = true;
+    }
+  }
+}
+
+void push_forward_entries(const Level& level, const std::vector<bool>& needed, Tensors& tangents) {
+  Tensors incoming;
+  for (std::size_t id = 0; id < tangents.size(); ++id) {
+    if (!needed[id]) continue;
+    const TapeEntry& entry = level.tape[id];
+    incoming.clear();
+    for (const int parent : entry.parents) incoming.push_back(parent >= 0 ? tangents[parent] : Tensor());
+    if (std::ranges::none_of(incoming, &Tensor::defined)) continue;
+    tangents[id] = checked_tangent(*entry.rule, {entry.inputs, entry.output}, incoming);
+  }
+}
+
+void pull_back_entry(const Level& level, std::size_t id, Tensors& adjoints) {
+  const TapeEntry& entry = level.tape[id];
+  if (!entry.rule || !adjoints[id].defined()) return;
+  std::vector<bool> wanted(entry.parents.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = entry.parents[i] >= 0;
+  const Tensors pulled =
+      checked_cotangents(*entry.rule, {entry.inputs, entry.output}, std::exchange(adjoints[id], {}), wanted);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i]) adjoints[entry.parents[i]] = add_defined(adjoints[entry.parents[i]], pulled[i]);
+  }
+}
+
 Derivative::Derivative(bool has_tape)
     : scope(std::make_unique<TransformScope>()), level(std::make_shared<Level>(scope->tag(), has_tape)) {}
 
@@ -92,19 +124,9 @@ Tensors Tape::collect(const std::vector<End>& ends, const Tensors& by_entry) {
 
 Tensors Tape::sweep_back(const Tensors& cotangents, bool last_time) const {
   Tensors adjoints = spread(outputs_, cotangents, "cotangent");
-  std::vector<bool> wanted;
   for (std::size_t id = adjoints.size(); id-- > 0;) {
-    TapeEntry& entry = level->tape[id];
-    if (entry.rule && adjoints[id].defined()) {
-      wanted.clear();
-      for (const int parent : entry.parents) wanted.push_back(parent >= 0);
-      const Tensors pulled = checked_cotangents(*entry.rule, {entry.inputs, entry.output},
-                                                std::exchange(adjoints[id], {}), wanted);
-      for (std::size_t i = 0; i < wanted.size(); ++i) {
-        if (wanted[i]) adjoints[entry.parents[i]] = add_defined(adjoints[entry.parents[i]], pulled[i]);
-      }
-    }
-    if (last_time) entry = {};
+    pull_back_entry(*level, id, adjoints);
+    if (last_time) level->tape[id] = {};
   }
   return collect(inputs_, adjoints);
 }
@@ -118,20 +140,8 @@ Tensors Tape::push_forward(const Tensors& tangents) const {
   for (const End& output : outputs_) {
     if (output.entry >= 0) needed[output.entry] = true;
   }
-  for (std::size_t id = needed.size(); id-- > 0;) {
-    for (const int parent : level->tape[id].parents) {
-      if (needed[id] && parent >= 0) needed[parent] = true;
-    }
-  }
-  Tensors incoming;
-  for (std::size_t id = 0; id < by_entry.size(); ++id) {
-    if (!needed[id]) continue;
-    const TapeEntry& entry = level->tape[id];
-    incoming.clear();
-    for (const int parent : entry.parents) incoming.push_back(parent >= 0 ? by_entry[parent] : Tensor());
-    if (std::ranges::none_of(incoming, &Tensor::defined)) continue;
-    by_entry[id] = checked_tangent(*entry.rule, {entry.inputs, entry.output}, incoming);
-  }
+  mark_ancestors(*level, needed);
+  push_forward_entries(*level, needed, by_entry);
   return collect(outputs_, by_entry);
 }
 

@@ -7,6 +7,8 @@
 
 namespace orrery::cpu {
 
+class Backlog;
+
 // How a kernel finds a buffer, fixed when the kernel is built.
 struct Place {
   static constexpr int scratch = -1;
@@ -18,6 +20,8 @@ struct Place {
   // Scratch holds only the current block, so it starts this many elements later for each row before the
   // block.
   Index row_size = 0;
+
+  bool operator==(const Place&) const = default;
 };
 
 // One call of a kernel: rows [begin, end) of its node.
@@ -29,6 +33,8 @@ struct Block {
   // For partial reductions: which slice to write, and whether an earlier block has written it already.
   Index part = 0;
   bool continues_part = false;
+  // What a product may fetch meanwhile.
+  Backlog* backlog = nullptr;
 
   std::byte* address(const Place& place, Index element) const {
     std::byte* const base = place.slot == Place::scratch ? scratch : slots[place.slot];

@@ -54,13 +54,16 @@ std::vector<Place> places_in(const Plan& plan) {
   return places;
 }
 
+// A job that is worth cutting goes to all the threads, so that each meets the same rows in every stage and
+// every replay, and finds them in its own cache.
 Index count_parts(const Job& job, double stage_cost, int threads) {
   if (job.parts > 0) return job.parts;
   if (threads == 1 || stage_cost < least_threaded_cost) return 1;
   const auto fair = static_cast<Index>(job.cost / stage_cost * threads + 0.75);
+  if (job.cost < least_threaded_cost * threads) return std::clamp<Index>(fair, 1, job.rows);
   const Index blocks = job.rows / job.block_rows;
   const Index spare = stage_cost < least_balanced_cost ? 1 : std::clamp<Index>(blocks / 2 / threads, 1, 8);
-  return std::clamp<Index>(fair * spare, 1, job.rows);
+  return std::min(threads * spare, job.rows);
 }
 
 }  // namespace
@@ -75,9 +78,9 @@ Executable::Executable(Plan plan, bool flush_denormals)
   const std::vector<Place> places = places_in(plan_);
   std::vector<const Node*> nodes;
   for (const Stage& stage : plan_.stages) {
-    std::vector<std::size_t>& firsts = first_kernels_.emplace_back();
+    std::vector<BuiltJob>& jobs = jobs_.emplace_back();
     for (const Job& job : stage.jobs) {
-      firsts.push_back(kernels_.size());
+      jobs.push_back({kernels_.size(), Streams(plan_.graph, job, places)});
       for (const Step& step : job.steps) {
         nodes.clear();
         for (const NodeId id : step.nodes) nodes.push_back(&plan_.graph.nodes[id]);
@@ -90,21 +93,35 @@ Executable::Executable(Plan plan, bool flush_denormals)
 Executable::Workspace::Division Executable::divide(const Stage& stage, int threads) {
   double total = 0;
   for (const Job& job : stage.jobs) total += job.cost;
-  const double share_cost = threads == 1 || total < least_threaded_cost ? 2 * total + 1
-                            : total < least_balanced_cost               ? total / threads
-                                                                        : total / (16 * threads);
-  Workspace::Division division;
-  double done = 0;
-  Index last_share = -1;
+  if (total < least_threaded_cost) threads = 1;
+
+  // A part goes to the thread whose rows they are, or if the parts do not divide evenly, to the least busy.
+  std::vector<std::vector<Workspace::Task>> owned(threads);
+  std::vector<double> loads(threads);
   for (int index = 0; index < std::ssize(stage.jobs); ++index) {
     const Job& job = stage.jobs[index];
     const Index parts = count_parts(job, total, threads);
+    const double cost = job.cost / static_cast<double>(parts);
     for (Index part = 0; part < parts; ++part) {
-      const double cost = job.cost / static_cast<double>(parts);
-      const auto share = static_cast<Index>((done + cost / 2) / share_cost);
-      if (std::exchange(last_share, share) != share) division.shares.push_back(division.tasks.size());
-      division.tasks.push_back({index, part, job.rows * part / parts, job.rows * (part + 1) / parts});
-      done += cost;
+      const Index owner =
+          parts % threads == 0 ? part * threads / parts : std::ranges::min_element(loads) - loads.begin();
+      loads[owner] += cost;
+      owned[owner].push_back({index, part, job.rows * part / parts, job.rows * (part + 1) / parts, cost});
+    }
+  }
+
+  const double share_cost =
+      threads == 1 || total < least_balanced_cost ? 2 * total + 1 : total / (16 * threads);
+  Workspace::Division division;
+  for (const std::vector<Workspace::Task>& tasks : owned) {
+    double filled = share_cost;
+    for (const Workspace::Task& task : tasks) {
+      if (filled >= share_cost) {
+        division.shares.push_back(division.tasks.size());
+        filled = 0;
+      }
+      division.tasks.push_back(task);
+      filled += task.cost;
     }
   }
   division.shares.push_back(division.tasks.size());
@@ -126,14 +143,15 @@ void Executable::run_share(const Workspace& workspace, std::size_t stage, std::s
   for (std::size_t i = division.shares[share]; i < division.shares[share + 1]; ++i) {
     const Workspace::Task& task = division.tasks[i];
     const Job& job = plan_.stages[stage].jobs[task.job];
-    const std::size_t first_kernel = first_kernels_[stage][task.job];
+    const auto& [first_kernel, streams] = jobs_[stage][task.job];
     for (Index begin = task.begin; begin < task.end; begin += job.block_rows) {
-      const Block block{workspace.slots_.data(),
-                        scratch.data(),
-                        begin,
-                        std::min(task.end, begin + job.block_rows),
-                        task.part,
-                        begin > task.begin};
+      Block block{workspace.slots_.data(),
+                  scratch.data(),
+                  begin,
+                  std::min(task.end, begin + job.block_rows),
+                  task.part,
+                  begin > task.begin};
+      if (!streams.empty()) block.backlog = &streams.for_block(block, task.end);
       for (std::size_t step = 0; step < job.steps.size(); ++step) call(first_kernel + step, block);
     }
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "cpu/block.hpp"
+#include "cpu/streams.hpp"
 #include "graph/plan.hpp"
 #include "tensor/body.hpp"
 
@@ -30,6 +31,7 @@ class Executable {
       Index part;
       Index begin;
       Index end;
+      double cost;
     };
     // The tasks of a stage, and where each share of them starts. One thread runs a share.
     struct Division {
@@ -61,8 +63,12 @@ class Executable {
   Plan plan_;
   bool flush_denormals_;
   std::vector<BlockKernel> kernels_;
-  // By stage and job, where the job's kernels start.
-  std::vector<std::vector<std::size_t>> first_kernels_;
+  struct BuiltJob {
+    std::size_t first_kernel;
+    Streams streams;
+  };
+  // By stage.
+  std::vector<std::vector<BuiltJob>> jobs_;
 };
 
 }  // namespace orrery::cpu

@@ -24,38 +24,6 @@ constexpr Index first_level_bytes = 32 << 10;
 template <class T>
 constexpr Index deepest_panel = 2048 / sizeof(T);
 constexpr Index stretch_depth = 16;
-constexpr Index cache_line = 64;
-
-// Fetches the next panel of b into the cache, a line at a time, while the arithmetic on this one hides the
-// wait.
-class Lookahead {
- public:
-  Lookahead() = default;
-  Lookahead(const void* first, Index run_bytes, Index stride_bytes, Index runs)
-      : run_(static_cast<const char*>(first)),
-        run_bytes_(run_bytes + cache_line),
-        stride_bytes_(stride_bytes),
-        runs_(runs) {}
-
-  void fetch(Index lines) {
-    for (; lines > 0 && runs_ > 0; --lines) {
-      __builtin_prefetch(run_ + done_, 0, 2);
-      done_ += cache_line;
-      if (done_ < run_bytes_) continue;
-      done_ = 0;
-      if (--runs_ > 0) run_ += stride_bytes_;
-    }
-  }
-
-  Index lines() const { return runs_ * (run_bytes_ / cache_line + 1); }
-
- private:
-  const char* run_ = nullptr;
-  Index run_bytes_ = 0;
-  Index stride_bytes_ = 0;
-  Index runs_ = 0;
-  Index done_ = 0;
-};
 
 // `depth` rows and the columns [column, column + width) of b, readable in whole vectors.
 template <class T>
@@ -103,9 +71,14 @@ template <class T, int rows, int vectors>
   }
 
   const Matrix<const T> a{panel.a.at(row, 0), panel.a.row_stride, panel.a.column_stride};
-  const Index stretch = panel.lines_per_stretch > 0 ? stretch_depth : panel.depth;
+  // The next panel comes first. A line for each k is well within what the bus can bring.
+  Lookahead* const ahead = !panel.ahead.is_done()       ? &panel.ahead
+                           : product.backlog != nullptr ? product.backlog->current()
+                                                        : nullptr;
+  const Index lines = ahead == &panel.ahead ? panel.lines_per_stretch : stretch_depth;
+  const Index stretch = ahead != nullptr ? stretch_depth : panel.depth;
   for (Index k = 0; k < panel.depth;) {
-    panel.ahead.fetch(panel.lines_per_stretch);
+    if (ahead != nullptr) ahead->fetch(lines);
     for (const Index end = std::min(panel.depth, k + stretch); k < end; ++k) {
       std::array<V, vectors> b;
       unrolled<vectors>([&](auto j) { b[j] = load(panel.data + k * panel.stride + j * lanes<T>); });
@@ -183,8 +156,10 @@ void multiply_pass(const Gemm<T>& product, const Matrix<const T>& a, Index first
   const Matrix<const T>& b = product.b;
   // Packing pays when many rows reuse a panel that would otherwise straddle cache lines or crowd a few cache
   // sets.
-  const bool compact = product.k * b.row_stride * Index{sizeof(T)} <= first_level_bytes;
-  const bool use_in_place = b.column_stride == 1 && (compact || product.m < 24);
+  const Index span = product.k * b.row_stride * Index{sizeof(T)};
+  const bool is_near = span <= 8 * first_level_bytes;
+  const bool use_in_place =
+      b.column_stride == 1 && (span <= first_level_bytes || product.m < (is_near ? 129 : 24));
   const bool may_be_distant =
       product.m > 2 && product.k * product.n * Index{sizeof(T)} > 8 * first_level_bytes;
   for (Index column = 0; column < product.n; column += widest) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "cpu/prefetch.hpp"
 #include "graph/primitive.hpp"
 
 namespace orrery::cpu {
@@ -42,6 +43,7 @@ struct Gemm {
   Index all_rows = m;
   // With `accumulate`: c - a b instead.
   bool subtract = false;
+  Backlog* backlog = nullptr;
 };
 
 // On the calling thread.

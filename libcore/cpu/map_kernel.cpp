@@ -1,42 +1,14 @@
-// A chain of elementwise nodes runs as a short program over tiles that fit in the first-level cache.
+// Assembles a chain of elementwise nodes into a `TileProgram`.
 
 #include <optional>
 
 #include "cpu/copy.hpp"
-#include "cpu/loops.hpp"
-#include "graph/plan.hpp"
+#include "cpu/tile_program.hpp"
 
 namespace orrery::cpu {
 namespace {
 
-constexpr Index tile_room = 64 << 10;
-constexpr Index shortest_tile = 64;
-static_assert(3 * max_chain_length * shortest_tile * sizeof(double) <= tile_room);
-
-// Where an instruction reads or writes a tile.
-struct Port {
-  enum class Kind : std::uint8_t { tile, dense, uniform };
-
-  Kind kind = Kind::tile;
-  // The number of a temporary tile, or else the position in `place` of the view's first element.
-  Index start = 0;
-  Place place;
-};
-
-struct Instruction {
-  // Runs `loop`, or if there is none, copies `view` of the first operand's place.
-  Loop loop = nullptr;
-  Port result;
-  std::array<Port, 3> operands;
-  int operand_count = 0;
-  unsigned uniform = 0;
-  Layout view;
-
-  void add_operand(const Port& port) {
-    if (port.kind == Port::Kind::uniform) uniform |= 1U << operand_count;
-    operands[operand_count++] = port;
-  }
-};
+MapOp op_of(const Node& node) { return std::get<Map>(node.primitive).op; }
 
 // How to read `view` without a copy. A tile if that is impossible.
 Port port_for(const Place& place, const Layout& view) {
@@ -49,42 +21,6 @@ Instruction copy_instruction(const Place& place, const Layout& view, const Port&
   return {.result = result, .operands = {Port{.place = place}}, .view = view};
 }
 
-// Runs elements [first, first + count) with `tile_count` temporary tiles, of elements up to `element_size`
-// bytes.
-void run_program(std::span<const Instruction> program, std::span<const Port> streams, Index tile_count,
-                 Index element_size, const Block& block, Index first, Index count) {
-  alignas(64) std::array<std::byte, tile_room> tiles;
-  const Index tile_bytes = tile_count <= 8 ? 4096 : tile_count <= 32 ? 2048 : shortest_tile * 8;
-  const Index tile_length = program.size() == 1 && tile_count == 0 ? count : tile_bytes / element_size;
-  for (Index at = first; at < first + count; at += tile_length) {
-    const Index length = std::min(tile_length, first + count - at);
-    const auto address = [&](const Port& port) {
-      if (port.kind == Port::Kind::tile) return tiles.data() + port.start * tile_bytes;
-      return block.address(port.place, port.kind == Port::Kind::dense ? port.start + at : port.start);
-    };
-    for (const Instruction& instruction : program) {
-      // The hardware would only fetch an operand while its own instruction runs, and idle during the others.
-      for (const Port& stream : streams) {
-        const Index ahead = std::min(tile_length, count - (at - first) - length) * stream.place.element_size;
-        if (ahead <= 0) break;
-        const std::byte* const next = address(stream) + length * stream.place.element_size;
-        for (Index line = &instruction - program.data(); line * 64 < ahead; line += std::ssize(program)) {
-          __builtin_prefetch(next + line * 64, 0, 2);
-        }
-      }
-      if (instruction.loop == nullptr) {
-        copy_range(address(instruction.result), block, instruction.operands[0].place, instruction.view, at,
-                   length);
-        continue;
-      }
-      LoopArguments arguments{length, address(instruction.result), {}, instruction.uniform};
-      for (int i = 0; i < instruction.operand_count; ++i)
-        arguments.operands[i] = address(instruction.operands[i]);
-      instruction.loop(arguments);
-    }
-  }
-}
-
 // Turns a chain into instructions, giving a temporary tile to each value for as long as it is needed.
 class Assembler {
  public:
@@ -92,14 +28,18 @@ class Assembler {
     for (const Node* node : spec.nodes) {
       for (const Operand& operand : node->operands) ++value_for(operand).reads_left;
     }
-    for (std::size_t i = 0; i < spec.nodes.size(); ++i) assemble(*spec.nodes[i], spec.ids[i]);
+    for (std::size_t first = 0, end = 0; first < spec.nodes.size(); first = end) {
+      for (end = first + 1; end < spec.nodes.size() && shares_passage(*spec.nodes[first], *spec.nodes[end]);)
+        ++end;
+      assemble_passage(first, end);
+    }
+    if (program_.passages.size() == 1) program_.streams.clear();
   }
 
   BlockKernel kernel() && {
     const Index row_size = spec_.node().size() / spec_.node().rows;
-    return [program = std::move(program_), streams = std::move(streams_), tiles = tile_count_,
-            size = element_size_, row_size](const Block& block) {
-      run_program(program, streams, tiles, size, block, block.first(row_size), block.count(row_size));
+    return [program = std::move(program_), row_size](const Block& block) {
+      program.run(block, block.first(row_size), block.count(row_size));
     };
   }
 
@@ -119,7 +59,7 @@ class Assembler {
   }
 
   Port take_tile() {
-    if (free_tiles_.empty()) return {Port::Kind::tile, tile_count_++};
+    if (free_tiles_.empty()) return {Port::Kind::tile, program_.tile_count++};
     const Port tile{Port::Kind::tile, free_tiles_.back()};
     free_tiles_.pop_back();
     return tile;
@@ -128,7 +68,7 @@ class Assembler {
   // Large buffers outside the job's scratch are unlikely to be in this core's cache.
   void note_stream(const Port& port) {
     const bool is_distant = port.place.slot != Place::scratch && spec_.node().size() >= (1 << 16);
-    if (port.kind == Port::Kind::dense && is_distant && spec_.nodes.size() > 1) streams_.push_back(port);
+    if (port.kind == Port::Kind::dense && is_distant) program_.streams.push_back(port);
   }
 
   Port read(const Operand& operand) {
@@ -138,7 +78,7 @@ class Assembler {
     Port port = port_for(place, value.view);
     if (port.kind == Port::Kind::tile) {
       port = take_tile();
-      program_.push_back(copy_instruction(place, value.view, port));
+      program_.passages.push_back({{copy_instruction(place, value.view, port)}});
     }
     value.port = port;
     note_stream(port);
@@ -156,12 +96,39 @@ class Assembler {
     }
   }
 
-  void assemble(const Node& node, NodeId id) {
-    Instruction instruction{
-        .loop = loop_for(std::get<Map>(node.primitive).op, node.operands.back().dtype, node.dtype)};
-    element_size_ = std::max(element_size_, size_of(node.dtype));
+  static bool shares_passage(const Node& first, const Node& node) {
+    const auto is_cheap = [&](const Node& each) {
+      return each.dtype == first.dtype && suits_accumulator(op_of(each), each.dtype);
+    };
+    return first.size() * size_of(first.dtype) >= strip_size && is_cheap(first) && is_cheap(node);
+  }
+
+  void assemble_passage(std::size_t first, std::size_t end) {
+    // Copies come first, since they would interrupt it.
+    const auto own = spec_.ids.subspan(first, end - first);
+    for (std::size_t i = first; i < end; ++i) {
+      for (const Operand& operand : spec_.nodes[i]->operands) {
+        if (std::ranges::find(own, operand.node) == own.end()) read(operand);
+      }
+    }
+    Passage passage{.dtype = spec_.nodes[first]->dtype};
+    for (std::size_t i = first; i < end; ++i) {
+      passage.instructions.push_back(assemble(*spec_.nodes[i], spec_.ids[i]));
+      if (own.size() > 1) add_operations(passage, i, i + 1 < end ? spec_.nodes[i + 1] : nullptr);
+    }
+    if (own.size() > 1) passage.operations.emplace_back(finish_operation(passage.dtype), Port{});
+    program_.passages.push_back(std::move(passage));
+  }
+
+  Value& result_of(const Node& node, NodeId id) {
+    return value_for({id, node.dtype, Layout::dense(node.shape)});
+  }
+
+  Instruction assemble(const Node& node, NodeId id) {
+    Instruction instruction{.loop = loop_for(op_of(node), node.operands.back().dtype, node.dtype)};
+    program_.element_size = std::max(program_.element_size, size_of(node.dtype));
     for (const Operand& operand : node.operands) {
-      element_size_ = std::max(element_size_, size_of(operand.dtype));
+      program_.element_size = std::max(program_.element_size, size_of(operand.dtype));
       instruction.add_operand(read(operand));
     }
     release(node, true);
@@ -169,25 +136,47 @@ class Assembler {
     instruction.result = place.slot == Place::nowhere ? take_tile() : Port{Port::Kind::dense, 0, place};
     note_stream(instruction.result);
     release(node, false);
-    value_for({id, node.dtype, Layout::dense(node.shape)}).port = instruction.result;
-    program_.push_back(instruction);
+    result_of(node, id).port = instruction.result;
+    return instruction;
+  }
+
+  // For the passage's latest instruction, which is node `i` of the chain. The accumulator holds the result of
+  // the one before.
+  void add_operations(Passage& passage, std::size_t i, const Node* next) {
+    const Node& node = *spec_.nodes[i];
+    const Instruction& instruction = passage.instructions.back();
+    const auto is_uniform = [](const Port& port) { return port.kind == Port::Kind::uniform; };
+    const std::array ports{instruction.operands[0], instruction.operands[instruction.operand_count - 1]};
+    const auto is_held = [&](const Operand& operand) {
+      return passage.instructions.size() > 1 && operand.node == spec_.ids[i - 1];
+    };
+    const bool holds_left = is_held(node.operands.front());
+    const bool holds_right = is_held(node.operands.back());
+    const int held = holds_left || (!holds_right && !is_uniform(ports[0])) ? 0 : 1;
+    if (!holds_left && !holds_right)
+      passage.operations.emplace_back(load_operation(node.dtype, is_uniform(ports[held])), ports[held]);
+    const Held side = ports[0] == ports[1] ? Held::both : held == 0 ? Held::left : Held::right;
+    const Port& other = ports[1 - held];
+    passage.operations.emplace_back(apply_operation(op_of(node), node.dtype, side, is_uniform(other)), other);
+
+    const auto read_next =
+        next == nullptr ? 0 : std::ranges::count(next->operands, spec_.ids[i], &Operand::node);
+    if (instruction.result.kind != Port::Kind::tile || result_of(node, spec_.ids[i]).reads_left > read_next)
+      passage.operations.emplace_back(store_operation(node.dtype), instruction.result);
   }
 
   const KernelSpec& spec_;
   std::vector<Value> values_;
-  std::vector<Instruction> program_;
-  std::vector<Port> streams_;
+  TileProgram program_;
   std::vector<Index> free_tiles_;
-  Index tile_count_ = 0;
-  Index element_size_ = 1;
 };
 
 }  // namespace
 
 BlockKernel map_kernel(const KernelSpec& spec) {
   const Node& node = spec.node();
-  const bool plain_copy = spec.nodes.size() == 1 && std::get<Map>(node.primitive).op == MapOp::convert &&
-                          node.operands[0].dtype == node.dtype;
+  const bool plain_copy =
+      spec.nodes.size() == 1 && op_of(node) == MapOp::convert && node.operands[0].dtype == node.dtype;
   if (!plain_copy) return Assembler(spec).kernel();
   return [source = spec.place(0), view = spec.layout(0).collapsed(), result = spec.result(),
           row_size = node.size() / node.rows](const Block& block) {

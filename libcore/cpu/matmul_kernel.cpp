@@ -52,9 +52,15 @@ BlockKernel make_product(const KernelSpec& spec) {
     return [=, m = a.view.shape[2], per_row = k / node.rows,
             adds = node.continues_partial()](const Block& block) {
       const Index first = block.first(per_row);
-      gemm<T>({m, n, block.count(per_row), a.from<const T>(block, 0, first).transposed(),
-               b.from<const T>(block, 0, first), block.at<T>(result, block.part * m * n), n,
-               adds || block.continues_part});
+      gemm<T>({.m = m,
+               .n = n,
+               .k = block.count(per_row),
+               .a = a.from<const T>(block, 0, first).transposed(),
+               .b = b.from<const T>(block, 0, first),
+               .c = block.at<T>(result, block.part * m * n),
+               .c_stride = n,
+               .accumulate = adds || block.continues_part,
+               .backlog = block.backlog});
     };
   }
 
@@ -71,16 +77,16 @@ BlockKernel make_product(const KernelSpec& spec) {
         if (planned[i].op != MapOp::relu)
           epilogue[i].operand = planned[i].operand.template from<T>(block, 0, row);
       }
-      gemm<T>({rows,
-               n,
-               k,
-               a.from<const T>(block, item, row),
-               b.from<const T>(block, item, 0),
-               block.at<T>(result, at * n),
-               n,
-               false,
-               {epilogue.data(), planned.size()},
-               m});
+      gemm<T>({.m = rows,
+               .n = n,
+               .k = k,
+               .a = a.from<const T>(block, item, row),
+               .b = b.from<const T>(block, item, 0),
+               .c = block.at<T>(result, at * n),
+               .c_stride = n,
+               .epilogue = {epilogue.data(), planned.size()},
+               .all_rows = m,
+               .backlog = block.backlog});
       at += rows;
     }
   };

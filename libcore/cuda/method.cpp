@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <limits>
-#include <numeric>
 
 #include "graph/passes.hpp"
 
@@ -188,8 +187,7 @@ std::optional<Product> product_of(const Node& node, const Settings& settings) {
 }
 
 Graph lower(Graph graph, const Settings& settings) {
-  std::vector<NodeId> order(graph.nodes.size());
-  std::iota(order.begin(), order.end(), 0);
+  const std::vector<NodeId> order = in_order(graph);
   return rebuild(std::move(graph), order, [&](Graph& result, NodeId, Node&& node) {
     Lowering(result, settings).add(std::move(node));
   });

@@ -1,7 +1,5 @@
 // Merges the steps of each job into fewer kernels.
 
-#include <limits>
-
 #include "graph/plan.hpp"
 
 namespace orrery {
@@ -52,22 +50,19 @@ class Fuser {
                                                         });
   }
 
-  // Follows the product's first readers for as long as they can work on a tile in registers.
+  // Follows the product's readers for as long as they can work on a tile in registers. A result with several
+  // is stored anyway, and they do better as one chain.
   void add_epilogue(Step& step) {
     const Node& product = graph_.nodes[step.nodes[0]];
     if (product.partial || product.operands[0].layout.shape[0] != 1) return;
     const Shape matrix{product.operands[0].layout.shape[1], product.operands[1].layout.shape[2]};
-    NodeId first_outside_reader = std::numeric_limits<NodeId>::max();
     while (step.nodes.size() <= max_epilogue_length) {
       std::vector<NodeId> readers = readers_[step.nodes.back()];
       std::erase_if(readers,
                     [&](NodeId id) { return !positions_[id].shares_job_with(positions_[step.nodes[0]]); });
-      if (readers.empty()) return;
+      if (readers.size() != 1) return;
       const NodeId next = readers[0];
-      if (claimed_[next] || next >= first_outside_reader ||
-          !extends_epilogue(step, graph_.nodes[next], matrix))
-        return;
-      if (readers.size() > 1) first_outside_reader = std::min(first_outside_reader, readers[1]);
+      if (claimed_[next] || !extends_epilogue(step, graph_.nodes[next], matrix)) return;
       claimed_[next] = true;
       step.nodes.push_back(next);
     }

@@ -3,6 +3,8 @@
 // Each buffer that depends on the batch has a row stride s: its element e depends only on row (e / s) % rows.
 // The stride is followed through every view and primitive, and the proof fails where one would be lost.
 
+#include "graph/independent_rows.hpp"
+
 #include <fmt/core.h>
 
 #include <orrery/core/rowwise.hpp>
@@ -106,9 +108,9 @@ class RowProof {
 
 }  // namespace
 
-void detail::require_independent_rows(const std::function<Tensors(const Tensors&)>& function,
-                                      const Tensors& inputs) {
-  require_differentiable(inputs);
+std::vector<Index> row_strides(const std::function<Tensors(const Tensors&, Tensors& inner)>& function,
+                               const Tensors& inputs) {
+  detail::require_differentiable(inputs);
   const Index rows = inputs[0].rank() > 0 ? inputs[0].size(0) : -1;
   const auto require_rows = [&](std::string_view what, const Tensor& x) {
     if (x.rank() == 0 || x.size(0) != rows) {
@@ -123,15 +125,32 @@ void detail::require_independent_rows(const std::function<Tensors(const Tensors&
     require_rows("an argument", x);
     traced.push_back(recording->input(static_cast<int>(traced.size()), x.shape(), x.dtype()));
   }
-  const Tensors outputs = stop_gradient(function(traced));
+  Tensors inner;
+  Tensors outputs = function(traced, inner);
   for (const Tensor& y : outputs) require_rows("a result", y);
-  if (rows < 2) return;
-  const Graph graph = recording.finish(outputs);
-  const RowProof proof(graph, rows);
-  for (const Operand& output : graph.outputs) {
-    const Index stride = proof.stride_in(output);
-    if (stride != unrelated && stride != output.layout.shape.elements(1)) refuse("the result's layout");
+  std::vector<Index> strides;
+  if (rows < 2) {
+    for (const Tensor& x : inner) strides.push_back(x.size());
+    return strides;
   }
+  const std::size_t results = outputs.size();
+  outputs.insert(outputs.end(), inner.begin(), inner.end());
+  const Graph graph = recording.finish(stop_gradient(outputs));
+  const RowProof proof(graph, rows);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const Index stride = proof.stride_in(graph.outputs[i]);
+    if (i >= results) {
+      strides.push_back(stride);
+    } else if (stride != unrelated && stride != outputs[i].shape().elements(1)) {
+      refuse("the result's layout");
+    }
+  }
+  return strides;
+}
+
+void detail::require_independent_rows(const std::function<Tensors(const Tensors&)>& function,
+                                      const Tensors& inputs) {
+  row_strides([&](const Tensors& at, Tensors&) { return function(at); }, inputs);
 }
 
 }  // namespace orrery

@@ -8,12 +8,6 @@
 namespace orrery {
 namespace {
 
-std::vector<NodeId> in_order(const Graph& graph) {
-  std::vector<NodeId> ids(graph.nodes.size());
-  std::iota(ids.begin(), ids.end(), 0);
-  return ids;
-}
-
 // The rows in which to take `length` items of an operand: those of the node that makes them, if they fit.
 Index rows_to_follow(const Graph& graph, const Operand& operand, Index length) {
   const Node& source = graph.nodes[operand.node];
@@ -81,6 +75,12 @@ void chain_partial_products(Graph& graph) {
 
 }  // namespace
 
+std::vector<NodeId> in_order(const Graph& graph) {
+  std::vector<NodeId> ids(graph.nodes.size());
+  std::iota(ids.begin(), ids.end(), 0);
+  return ids;
+}
+
 Graph remove_dead_nodes(Graph graph) {
   std::vector<bool> needed(graph.nodes.size());
   for (const Operand& output : graph.outputs) needed[output.node] = true;
@@ -95,6 +95,12 @@ Graph remove_dead_nodes(Graph graph) {
 }
 
 Graph divide_into_rows(Graph graph) {
+  // In nanoseconds. So little work gains nothing from threads or blocks, and as one row it all fuses.
+  constexpr double least_divided_cost = 12'000;
+  double cost = 0;
+  for (const Node& node : graph.nodes) cost += cost_of(node);
+  if (cost < least_divided_cost) return graph;
+
   const std::vector<NodeId> order = in_order(graph);
   Graph divided = rebuild(std::move(graph), order, [](Graph& result, NodeId, Node&& node) {
     if (std::optional<Node> partial = as_partial(result, node)) {

@@ -4,6 +4,11 @@
 
 namespace orrery {
 
+// Beyond this, a matrix does not stay in a core's cache from one pass over a network to the next.
+inline constexpr Index large_matrix_bytes = 256 << 10;
+
+std::vector<NodeId> in_order(const Graph& graph);
+
 // Builds a graph anew, in this order. `visit(result, id, node)` gets each node with its operands renumbered,
 // and appends what replaces it.
 template <class Visit>
@@ -19,6 +24,12 @@ Graph rebuild(Graph graph, const std::vector<NodeId>& order, Visit visit) {
   for (Operand& output : result.outputs) output.node = renumbered[output.node];
   return result;
 }
+
+// Makes one product of independent single rows that meet the same matrix.
+Graph stack_thin_products(Graph graph);
+
+// Where few rows pass through large matrices, stores them transposed, so that threads share out the matrices.
+Graph turn_wide_layers(Graph graph);
 
 // Moves products that read the same large matrix next to each other.
 Graph group_shared_weights(Graph graph);

@@ -24,7 +24,9 @@ std::string to_string(const Plan& plan, const Step& step) {
 }  // namespace
 
 Plan make_plan(Graph graph) {
-  Plan plan{.graph = divide_into_rows(group_shared_weights(std::move(graph)))};
+  for (const auto pass : {turn_wide_layers, stack_thin_products, group_shared_weights, divide_into_rows})
+    graph = pass(std::move(graph));
+  Plan plan{.graph = std::move(graph)};
   plan.stages = schedule(plan.graph);
   fuse(plan.graph, plan.stages);
   assign_memory(plan);

@@ -25,7 +25,7 @@ class Reordering {
     const Node& node = graph_.nodes[id];
     if (!node.is<Matmul>()) return false;
     const Node& weights = graph_.nodes[node.operands[1].node];
-    return weights.is_given() && weights.bytes() > (256 << 10);
+    return weights.is_given() && weights.bytes() > large_matrix_bytes;
   }
 
   void place(NodeId id) {

@@ -101,7 +101,9 @@ double cost_of(const Node& node) {
                         [&](const Matmul&) {
                           const auto columns =
                               static_cast<double>(std::max<Index>(4, node.operands[1].layout.shape[2]));
-                          return 0.004 * static_cast<double>(operand_size(0) * size_of(node.dtype)) * columns;
+                          // Reading the right operand takes as long as multiplying two rows by it.
+                          const Index left = std::max(operand_size(0), 2 * node.operands[1].layout.shape[1]);
+                          return 0.004 * static_cast<double>(left * size_of(node.dtype)) * columns;
                         },
                         [&](Routine) { return 5.0 * static_cast<double>(operand_size(0) + node.size()); },
                         [&](const Opaque&) { return 20 * result_size; },

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "graph/passes.hpp"
 #include "graph/plan.hpp"
 #include "graph/rows.hpp"
 
@@ -55,14 +56,20 @@ std::vector<Time> earliest_times(const Graph& graph) {
   return times;
 }
 
+// Its operands are cheaper to keep than its result.
+bool is_outer_product(const Node& node) {
+  return node.is<Matmul>() &&
+         node.size() > node.operands[0].layout.shape.elements() + node.operands[1].layout.shape.elements();
+}
+
 // A node that needs nothing from its own job, such as the decay of an optimiser's moments, moves to the job
 // of its first reader. Its result then never has to leave the cache.
 void delay_until_read(const Graph& graph, std::vector<Time>& times) {
   std::vector<bool> movable(graph.nodes.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph.nodes[id];
-    bool free =
-        node.is<Map>() || node.is<Uniform>() || node.is<Gather>() || (node.is<Reduce>() && !node.partial);
+    bool free = node.is<Map>() || node.is<Uniform>() || node.is<Gather>() ||
+                (!node.partial && (node.is<Reduce>() || is_outer_product(node)));
     for_each_source(graph, id, [&](NodeId source, bool) {
       free = free && (times[source] < times[id] || movable[source]);
     });
@@ -92,6 +99,20 @@ std::vector<NodeId> job_leaders(const Graph& graph, const std::vector<Time>& tim
       if (times[source] == times[id]) leaders[find(id)] = find(source);
     });
   }
+  // Nodes that take the same rows of a matrix share a job too, so that it is fetched once.
+  std::map<std::tuple<NodeId, Time, Index>, NodeId> first_readers;
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.rows == 1 || !(node.is<Matmul>() || node.is<Map>())) continue;
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      const NodeId source = node.operands[i].node;
+      if (!graph.nodes[source].is_given() || graph.nodes[source].bytes() <= large_matrix_bytes ||
+          !rows_line_up(graph, node, i))
+        continue;
+      const NodeId first = first_readers.try_emplace({source, times[id], node.rows}, id).first->second;
+      leaders[find(id)] = find(first);
+    }
+  }
   for (NodeId id = 0; id < graph.size(); ++id) leaders[id] = find(id);
   return leaders;
 }
@@ -117,7 +138,7 @@ void choose_block_rows(const Graph& graph, Job& job) {
   const Index longest = job.parts > 0 ? (job.rows + job.parts - 1) / job.parts : job.rows;
   // 48 is a whole number of register tiles and of vectors.
   job.block_rows = longest <= rows * 3 / 2 ? longest : rows >= 96 ? rows / 48 * 48 : std::max<Index>(1, rows);
-  job.fewest_block_rows = largest_matrix > (256 << 10) ? job.block_rows : 32;
+  job.fewest_block_rows = largest_matrix > large_matrix_bytes ? job.block_rows : 32;
 }
 
 }  // namespace

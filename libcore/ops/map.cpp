@@ -24,6 +24,8 @@ struct MapRule final : Rule {
     return op != MapOp::add && op != MapOp::subtract && op != MapOp::negate;
   }
 
+  bool is_bilinear() const override { return op == MapOp::multiply; }
+
   Tensor value(TensorSpan inputs) const override {
     return emit_map(op, inputs, common_shape(op, inputs),
                     is_comparison(op) ? boolean : inputs.back().dtype());

@@ -12,6 +12,7 @@ namespace {
 // Either b is one matrix, and a's leading axes are just more rows, or both have the same batch axes.
 struct MatmulRule final : Rule {
   std::string_view name() const override { return "matmul"; }
+  bool is_bilinear() const override { return true; }
 
   Tensor value(TensorSpan inputs) const override {
     const Tensor& a = inputs[0];

@@ -32,9 +32,14 @@ Tensor silu(const Tensor& x) { return x * sigmoid(x); }
 
 Tensor gelu(const Tensor& x) { return 0.5 * x * erfc(x * (-1 / std::numbers::sqrt2)); }
 
+// With a rule of its own, the slope is one exponential and no masks.
 Tensor elu(const Tensor& x) {
-  const Tensor positive = x > 0;
-  return where(positive, x, expm1(where(positive, 0, x)));
+  static const Elementwise op{
+      .name = "elu",
+      .value = [](const Tensor& t) { return relu(t) + expm1(minimum(t, 0)); },
+      .slope = [](const Tensor& t, const Tensor& /*y*/) { return exp(where(t > 0, 0, t)); },
+  };
+  return op(x);
 }
 
 // For negative x the sum cancels, so it is taken as 1 / squareplus(-x).

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <orrery/core.hpp>
+#include <orrery/core/curvature.hpp>
 #include <orrery/physics/euler_lagrange.hpp>
 
 namespace orrery::physics {
@@ -59,16 +60,16 @@ Tensor solve_unless_singular(const Tensor& mass, const Tensor& force) {
       "every velocity: a network needs a smooth activation such as softplus, not relu");
 }
 
-}  // namespace
+// With p = dL/dv, the equation is (dp/dv) a = dL/dq - (dp/dq) v + forces.
+struct Equation {
+  Tensor mass;
+  Tensor force;
+};
 
-// With p = dL/dv, the equation is (dp/dv) a = dL/dq - (dp/dq) v + forces. Moving one velocity in the gradient
-// (dL/dq, p) gives that velocity's row of both matrices.
-Tensor accelerations(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v, const Tensor& forces,
-                     Coupling coupling) {
-  require_state(q, v);
+// Moving one velocity in the gradient (dL/dq, p) gives that velocity's row of both matrices.
+Equation by_sweeps(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v, const Sweeps& sweeps) {
   const auto [gradient, push_forward] =
       linearize([&](const Tensor& at) { return row_grad<0, 1>(lagrangian)(q, at); }, v);
-  const Sweeps sweeps(q.size(1), coupling);
   Tensors mixed;
   Tensors mass;
   for (Index sweep = 0; sweep < sweeps.count(); ++sweep) {
@@ -76,9 +77,48 @@ Tensor accelerations(const Lagrangian& lagrangian, const Tensor& q, const Tensor
     mixed.push_back(in_q);
     mass.push_back(in_v);
   }
-  Tensor force = std::get<0>(gradient) - vecdot(sweeps.matrices(mixed), expand_dims(v, 1));
+  return {sweeps.matrices(mass), std::get<0>(gradient) - vecdot(sweeps.matrices(mixed), expand_dims(v, 1))};
+}
+
+// The directions are each velocity, and then the coordinates moving along v. That is n + 3 passes over a
+// network where the sweeps take 2 n + 2, but the pairs grow as the square of n.
+Equation by_curvatures(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v) {
+  const Index n = q.size(1);
+  std::vector<Tensors> directions;
+  std::vector<std::pair<Index, Index>> pairs;
+  for (Index i = 0; i < n; ++i) {
+    directions.push_back({{}, arange(n) == i});
+    for (Index j = i; j <= n; ++j) pairs.emplace_back(i, j);
+  }
+  directions.push_back({v, {}});
+  const RowCurvatures found =
+      row_curvatures([&](const Tensors& x) { return lagrangian(x[0], x[1]); }, {q, v}, directions, pairs);
+  Tensors mass(n * n);
+  Tensors mixed(n);
+  for (auto product = found.products.begin(); const auto& [i, j] : pairs) {
+    if (j == n) {
+      mixed[i] = *product++;
+    } else {
+      mass[i * n + j] = mass[j * n + i] = *product++;
+    }
+  }
+  return {astype(reshape(stack(mass, 1), {q.size(0), n, n}), v.dtype()),
+          found.gradient[0] - astype(stack(mixed, 1), v.dtype())};
+}
+
+}  // namespace
+
+Tensor accelerations(const Lagrangian& lagrangian, const Tensor& q, const Tensor& v, const Tensor& forces,
+                     Coupling coupling) {
+  constexpr Index most_for_pairs = 8;
+  require_state(q, v);
+  const Index n = q.size(1);
+  const Sweeps sweeps(n, coupling);
+  auto [mass, force] = n <= most_for_pairs && sweeps.count() == n && is_floating(v.dtype())
+                           ? by_curvatures(lagrangian, q, v)
+                           : by_sweeps(lagrangian, q, v, sweeps);
   if (forces.defined()) force += broadcast_to(astype(forces, force.dtype()), force.shape());
-  return solve_unless_singular(sweeps.matrices(mass), force);
+  return solve_unless_singular(mass, force);
 }
 
 // The momenta change as the state moves along (v, a).

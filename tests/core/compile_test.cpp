@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(a_plan_shows_shared_dead_and_fused_work) {
     const Tensor hidden = relu(matmul(x, w) + 1);
     return sum(exp(hidden) * exp(hidden));
   });
-  const std::string plan = layer.describe(ones({256, 8}), ones({8, 8}));
+  const std::string plan = layer.describe(ones({4096, 8}), ones({8, 8}));
   const auto count = [&](std::string_view text) {
     int found = 0;
     for (std::size_t at = plan.find(text); at != std::string::npos; at = plan.find(text, at + 1)) ++found;

@@ -2,6 +2,7 @@ core_tests = {
   'autodiff_cases': [],
   'check': [],
   'compile': [],
+  'curvature': [],
   'kernel': [eigen],
   'peers': [eigen, op_catalogue],  # Ceres's Jets are only a header.
   'random_graph': [tbb],

@@ -26,7 +26,7 @@ auto on_threads(int count, Function function) {
 BOOST_AUTO_TEST_CASE(random_graphs_agree_eager_compiled_and_threaded) {
   const std::uint64_t first = setting("ORRERY_FIRST_GRAPH", 0);
   for (std::uint64_t seed = first; seed < first + setting("ORRERY_GRAPHS", 1500); ++seed) {
-    RandomProgram drawn(seed);
+    RandomProgram drawn = seed % 16 < 14 ? RandomProgram(seed) : RandomProgram::with_wide_layers(seed);
     const Tensors inputs = drawn.inputs();
     const auto step = [&](Tensors& state) { return drawn.step(state); };
     const auto outcome = [&](const auto& function) {

@@ -22,8 +22,18 @@ class RandomProgram {
               1 + below(3)};
   }
 
+  // Few rows that keep meeting one large matrix, which the compiler turns or stacks.
+  static RandomProgram with_wide_layers(std::uint64_t seed) {
+    RandomProgram program(seed);
+    const Index width = program.dtype_ == float64 ? 190 : 260;
+    program.sizes_ = {program.pick<Index>({1, 1, 5, 19, 32}), width, width, 2};
+    program.is_wide_ = true;
+    return program;
+  }
+
   Tensors inputs() {
     Tensors values;
+    if (is_wide_) values = {noise({sizes_[0], sizes_[1]}), noise({sizes_[1], sizes_[1]})};
     for (Index i = 2 + below(3); i > 0; --i) {
       Shape shape = values.empty() ? Shape{sizes_[0], sizes_[1]} : Shape{};
       for (Index rank = values.empty() ? 0 : below(4); rank > 0; --rank) {
@@ -39,7 +49,7 @@ class RandomProgram {
   Tensors run(Tensors pool) {
     dtype_ = pool[0].dtype();
     for (Index ops = 3 + below(16); ops > 0; --ops) {
-      const Tensor x = below(3) > 0 ? pool.back() : pick(pool);
+      const Tensor x = is_wide_ && below(5) == 0 ? pool[0] : below(3) > 0 ? pool.back() : pick(pool);
       const Tensor result = apply(x, pool);
       if (result.size() <= most_elements && result.rank() <= 4) pool.push_back(result);
     }
@@ -104,6 +114,8 @@ class RandomProgram {
 
   // Every op keeps values near [-1, 1], so that one tolerance serves.
   Tensor apply(const Tensor& x, const Tensors& pool) {
+    if (is_wide_ && x.rank() > 0 && x.size(-1) == sizes_[1] && below(3) == 0)
+      return matmul(x, below(2) == 0 ? pool[1] : transpose(pool[1])) * (1 / std::sqrt(sizes_[1]) / 2);
     const Index kind = below(x.rank() == 0 ? 4 : 10);
     if (kind < 4) return elementwise(x, partner(x.shape(), pool), pool[0]);
     const auto axis = static_cast<int>(below(x.rank()));
@@ -185,6 +197,7 @@ class RandomProgram {
   std::mt19937_64 engine_;
   Dtype dtype_;
   std::vector<Index> sizes_;
+  bool is_wide_ = false;
 };
 
 inline std::uint64_t setting(const char* name, std::uint64_t otherwise) {
