@@ -11,7 +11,7 @@ namespace {
 
 bool can_give_up_buffer(const Tensor& input) {
   const TensorBody& body = input.body();
-  return input.is_shared_by(2) && body.storage.use_count() == 1 &&
+  return (input.is_shared_by(1) || input.is_shared_by(2)) && body.storage.use_count() == 1 &&
          body.layout.covers(body.storage->bytes() / size_of(body.dtype));
 }
 
@@ -72,6 +72,9 @@ void Program::bind(Memory& memory, std::span<Tensor> inputs, bool may_reuse) con
       buffer = constant->value;
     } else {
       const auto [replaced, in_place] = reuse_[i];
+      // The copy that a view needs, such as the zeros that moments start from, can take the result too.
+      if (replaced >= 0 && !inputs[replaced].body().layout.is_dense())
+        inputs[replaced] = dense(inputs[replaced]);
       if (may_reuse && replaced >= 0 && can_give_up_buffer(inputs[replaced])) {
         // An input that is still being read when its successor is written serves the next replay instead.
         buffer = in_place ? inputs[replaced] : std::exchange(memory.spares[i], inputs[replaced]);
