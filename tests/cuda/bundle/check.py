@@ -35,7 +35,9 @@ ON_GPU = "--device cuda --json"
 # Orrery checks the status of every call, and one test runs out of memory on purpose.
 SANITIZER = "env ORRERY_CUDA_POOL=0 compute-sanitizer --error-exitcode 1 --report-api-errors no --tool"
 WITH_BARRIERS = "ops/factorisations_pivot,long_folds_in_every_direction:training/a_classifier_with_dropout"
-GW_NOISE = "--psd H1=event/PSD_H1.txt --psd L1=event/PSD_L1.txt --trigger 1126259462"
+GW_TRIGGER = "--trigger 1126259462"
+GW_NOISE = f"--psd H1=event/PSD_H1.txt --psd L1=event/PSD_L1.txt {GW_TRIGGER}"
+GW_STRAIN = " ".join(f"--strain {site}1=event/{site}-{site}1_SIMULATED-1126259445-32.hdf5" for site in "HL")
 # Each is a sequence of commands, whose words are split at spaces.
 CHECKS = {
     "selftest": [f"orrery selftest {ON_GPU}"],
@@ -44,13 +46,12 @@ CHECKS = {
     "initcheck": [f"{SANITIZER} initcheck cuda-tests --run_test=training"],
     "racecheck": [f"{SANITIZER} racecheck cuda-tests --run_test={WITH_BARRIERS}"],
     "synccheck": [f"{SANITIZER} synccheck cuda-tests --run_test={WITH_BARRIERS}"],
-    "circumbinary train": [f"orrery circumbinary train --preset quick --out stability.safetensors {ON_GPU}"],
-    "lagrangian train": [f"orrery lagrangian train --preset quick --out pendulum.safetensors {ON_GPU}"],
+    "circumbinary train": [f"orrery circumbinary train --draws 5000 --epochs 20 --out stability.safetensors {ON_GPU}"],
+    "lagrangian train": [f"orrery lagrangian train --epochs 5 --iterations 0 --out pendulum.safetensors {ON_GPU}"],
     "gw train and infer": [
-        "orrery gw inject --trigger 1126259462 --snr 15 --out event",
-        f"orrery gw train --preset quick {GW_NOISE} --out flow.safetensors {ON_GPU}",
-        f"orrery gw infer --model flow.safetensors --strain H1=event/H1.hdf5 --strain L1=event/L1.hdf5 "
-        f"--out posterior {ON_GPU}",
+        f"orrery gw inject {GW_TRIGGER} --snr 15 --out event",
+        f"orrery gw train --preset quick --epochs 20 {GW_NOISE} --out flow.safetensors {ON_GPU}",
+        f"orrery gw infer --model flow.safetensors {GW_STRAIN} --samples 2000 --out posterior {ON_GPU}",
     ],
 }
 
