@@ -24,5 +24,5 @@ subdir('lagrangian')
 subdir('selftest')
 
 orrery = executable('orrery', app_sources,
-                    dependencies: [app_common, app_gw, op_catalogue, orrery_identification, orrery_ml, orrery_physics],
+                    dependencies: [app_common, app_gw, op_catalogue, orrery_identification, orrery_ml, orrery_physics, xsimd],
                     link_depends: mpi_module, install_rpath: get_option('prefix') / get_option('libdir'), install: true)

@@ -1,6 +1,8 @@
 app_sources += files(
   'bench_command.cpp',
   'ops.cpp',
+  'peak.cpp',
+  'programs.cpp',
   'sampler.cpp',
   'workloads.cpp',
 )

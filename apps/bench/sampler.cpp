@@ -8,6 +8,10 @@ namespace orrery::app::bench {
 
 bool Sampler::lap(Index steps) {
   if (device_ == Device::cuda) cuda::synchronise();
+  if (once_) {
+    samples_ = {1e6 * since_lap_.seconds()};
+    return false;
+  }
   if (since_warm_) {
     samples_.push_back(1e6 * since_lap_.seconds() / static_cast<double>(steps));
   } else {

@@ -13,7 +13,11 @@ namespace orrery::app::bench {
 // Collects the time of one step, again and again, until its own time is up.
 class Sampler {
  public:
-  Sampler(double seconds, Device device) : seconds_(seconds), device_(device) {}
+  Sampler(double seconds, Device device, bool once = false)
+      : seconds_(seconds), device_(device), once_(once) {}
+
+  // Whether the only sample is the time up to the end of the first step, with all that prepares for it.
+  bool once() const { return once_; }
 
   // Where the steps should run. A lap waits for it.
   Device device() const { return device_; }
@@ -29,6 +33,7 @@ class Sampler {
  private:
   double seconds_;
   Device device_;
+  bool once_;
   std::optional<Stopwatch> since_warm_;
   Stopwatch since_lap_;
   std::vector<double> samples_;

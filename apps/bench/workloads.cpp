@@ -4,10 +4,11 @@
 #include <orrery/ml/flows/flow.hpp>
 #include <orrery/physics/euler_lagrange.hpp>
 
+#include "bench/time_fit.hpp"
+
 namespace orrery::app::bench {
 namespace {
 
-constexpr double learning_rate = 1e-4;
 constexpr Index batches = 32;
 constexpr Index inference_rows = 1'000'000;
 
@@ -20,20 +21,6 @@ nn::Mlp network(Index width, Index layers, Index outputs, nn::Activation activat
 }
 
 Tensor inputs(const Key& key, Index rows) { return random::normal(key.fold("inputs"), {rows, 4}, float32); }
-
-// An epoch of `fit` is one sample, so shuffling, gathering each batch and checking the loss are all counted.
-template <class Model, class Loss>
-void time_fit(Model net, const Loss& loss, const Dataset& data, const Optimiser& optimiser, Sampler& sampler,
-              Index steps = batches) {
-  const auto on_progress = [&](const FitProgress& progress) {
-    return !progress.ends_epoch || sampler.lap(steps);
-  };
-  fit(net, loss, data, optimiser,
-      {.epochs = 1'000'000'000,
-       .batch = data.rows() / steps,
-       .device = sampler.device(),
-       .on_progress = on_progress});
-}
 
 void time_inference(const nn::Mlp& net, nn::Activation head, const Key& key, Sampler& sampler) {
   const Tensor x = to(inputs(key, inference_rows), sampler.device());
@@ -50,7 +37,7 @@ Workload classifier(const std::string& name, Index width, Index layers, Index ba
     const auto loss = [](const nn::Mlp& model, const Batch& rows) {
       return binary_cross_entropy_with_logits(model(rows["x"], rows.key), rows["y"]);
     };
-    time_fit(net(key), loss, data, RmsProp{.rate = learning_rate}, sampler);
+    time_fit(net(key), loss, data, RmsProp{.rate = learning_rate}, sampler, batches);
   };
   return {name, train,
           [=](const Key& key, Sampler& sampler) { time_inference(net(key), sigmoid, key, sampler); }};
@@ -67,7 +54,7 @@ Workload regressor(const std::string& name, Index width, Index layers, Index bat
     const auto loss = [](const nn::Mlp& model, const Batch& rows) {
       return l1_loss(model(rows["x"]), rows["y"]);
     };
-    time_fit(net(key), loss, smooth_targets(key, batch), Adam{.rate = learning_rate}, sampler);
+    time_fit(net(key), loss, smooth_targets(key, batch), Adam{.rate = learning_rate}, sampler, batches);
   };
   return {name, train,
           [=](const Key& key, Sampler& sampler) { time_inference(net(key), nn::identity, key, sampler); }};
@@ -85,7 +72,7 @@ Workload lagrangian(const std::string& name, Index width, Index layers, Index ba
     const auto loss = [](const nn::Mlp& model, const Batch& rows) {
       return l1_loss(accelerations(model, rows["x"]), rows["y"]);
     };
-    time_fit(net(key), loss, smooth_targets(key, batch), Adam{.rate = learning_rate}, sampler);
+    time_fit(net(key), loss, smooth_targets(key, batch), Adam{.rate = learning_rate}, sampler, batches);
   };
   // A rollout: each state depends on the last acceleration.
   const auto infer = [=](const Key& key, Sampler& sampler) {

@@ -19,5 +19,7 @@ struct Workload {
 };
 
 std::vector<Workload> workloads();
+// Those of tests/peers/peer_programs.py, which only train.
+std::vector<Workload> programs();
 
 }  // namespace orrery::app::bench

@@ -1,54 +1,136 @@
 """Times workloads in Orrery and in its peers, in turns, so that a change in the machine's speed meets all alike.
 
-compare_steps.py ORRERY [WORKLOAD[:infer] ...] [--peers jax,torch] [--rounds N] [--seconds S]
+compare_steps.py ORRERY [WORKLOAD[:infer] ...] [--peers jax,torch] [--rounds N] [--seconds S] [--write PAGE]
 
-Each figure is the lowest median over the rounds, at the better of one thread and all of them.
+A step's time is the lowest median over the rounds, at the better of one core and all of them. With --write, each
+row replaces the one with the same first cell in the page's tables.
 """
 
 import argparse
 import json
+import math
 import os
+import re
 import subprocess
 import sys
+import time
+from dataclasses import dataclass
 from pathlib import Path
 
-PEER_STEPS = str(Path(__file__).with_name("peer_steps.py"))
+from peer_programs import PROGRAMS
+
+HERE = Path(__file__).resolve().parent
+PEERS = ["jax", "jax-tuned", "torch", "torch-compile"]
+# The floating-point operations of each step's products, counted by hand for the fewest passes known.
+OPERATIONS = {
+    "mlp48": 9.0e6,
+    "mlp48:infer": 2.35e10,
+    "mlp500": 1.92e8,
+    "lnn128": 2.57e8,
+    "lnn128:infer": 3.3e5,
+    "lnn500": 9.62e8,
+    "lnn500:infer": 1.0e7,
+    "flow_small": 4.69e9,
+    "flow_small:infer": 1.42e10,
+    "flow_paper": 3.15e11,
+    "flow_paper:infer": 1.6e12,
+}
 
 
-def microseconds(orrery: str, contender: str, job: list[str], cores: list[int]) -> float:
-    workload, *options = job
-    if contender == "orrery":
-        command = [orrery, "bench", workload, *options, "--json"]
+@dataclass
+class Run:
+    microseconds: float
+    # From the start of the process to the end of its first step.
+    start_seconds: float
+    megabytes: float
+
+
+def run(orrery: str, contender: str, name: str, seconds: str, cores: list[int]) -> Run:
+    workload, _, task = name.partition(":")
+    script = HERE / ("peer_programs.py" if workload in PROGRAMS else "peer_steps.py")
+    command = [orrery, "bench", workload, "--device", "cpu", "--json"]
+    if contender != "orrery":
+        command = [sys.executable, str(script), workload, contender]
+    command += ["--seconds", seconds, *(["--task", task] if task else [])]
+    command = ["taskset", "-c", ",".join(map(str, cores)), *command]
+    start = time.time()
+    found = json.JSONDecoder().raw_decode(subprocess.check_output(command, text=True))[0]
+    if contender == "orrery" and not task:  # our start is timed as a whole process, its exit included
+        start = time.time()
+        subprocess.check_output([*command, "--once"])
+        found["first_step_end"] = time.time()
+    return Run(found["microseconds"], found.get("first_step_end", math.nan) - start, found["peak_bytes"] / 1e6)
+
+
+def contenders_for(name: str, peers: list[str]) -> list[str]:
+    """Leaves out those that would repeat another, and torch.compile where it takes many minutes."""
+    if name in PROGRAMS or name.startswith("flow_paper"):
+        left_out = ["jax-tuned", "torch-compile"]
     else:
-        command = [sys.executable, PEER_STEPS, workload, contender, *options]
-    pinned = ["taskset", "--cpu-list", ",".join(map(str, cores)), *command]
-    printed = subprocess.run(pinned, check=True, capture_output=True, text=True).stdout
-    return float(json.loads(printed)["microseconds"] if contender == "orrery" else printed.split()[-1])
+        left_out = [] if name == "mlp48" or name.startswith("lnn") else ["jax-tuned"]
+    return ["orrery", *(peer for peer in peers if peer not in left_out)]
+
+
+def figure(value: float) -> str:
+    return f"{value:,.{1 if value < 100 else 0}f}"
+
+
+def rows_for(name: str, runs: dict[str, list[Run]], peak: float) -> list[list[str]]:
+    times = {contender: min(each.microseconds for each in seen) for contender, seen in runs.items()}
+    ours = times.pop("orrery")
+    ratio = f"{min(times.values()) / ours:.2f}"
+    label = f"`{name}`" if name in PROGRAMS else f"`{name.removesuffix(':infer')}` {name.partition(':')[2] or 'train'}"
+    if name in PROGRAMS:
+        return [[label, figure(ours), *(figure(times[peer]) if peer in times else "" for peer in PEERS[::2]), ratio]]
+    cells = [figure(times[peer]) if peer in times else "" for peer in PEERS]
+    rows = [[label, figure(ours), *cells, ratio, f"{OPERATIONS[name] / (ours * 1e-6) / peak:.0%}"]]
+    if ":" not in name:
+        starts = [min(each.start_seconds for each in runs[who]) for who in runs]
+        sizes = [min(each.megabytes for each in runs[who]) for who in runs]
+        rows.append([f"`{name}`", *(f"{x:.3g}" for x in (starts[0], min(starts[1:])))])
+        rows[-1] += [f"{x:,.0f}" for x in (sizes[0], min(sizes[1:]))]
+    return rows
+
+
+def write(page: Path, cells: list[str]) -> None:
+    """The row keeps its place. Another table may have the same first cell, but not as many."""
+    pattern = rf"^\| {re.escape(cells[0])} \|(?:[^|\n]*\|){{{len(cells) - 1}}}$"
+    text, count = re.subn(pattern, "| " + " | ".join(cells) + " |", page.read_text(), flags=re.MULTILINE)
+    if count != 1:
+        raise SystemExit(f"{page} has {count} rows of {len(cells)} cells for {cells[0]}")
+    ratios = [re.search(rf"^\| `{name}` \|(?:[^|\n]*\|){{3}} ([\d.]+) \|$", text, re.MULTILINE) for name in PROGRAMS]
+    if all(ratios):
+        mean = math.exp(sum(math.log(float(ratio[1])) for ratio in ratios if ratio) / len(ratios))
+        text = re.sub(r"^(\| Geometric mean \|.*\|)[^|]*\|$", rf"\1 {mean:.2f} |", text, flags=re.MULTILINE)
+    page.write_text(text)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("orrery")
-    parser.add_argument("workloads", nargs="*", default=["mlp48", "mlp48:infer", "mlp500", "lnn128", "lnn500"])
-    parser.add_argument("--peers", default="jax,jax-tuned,torch", help="any of those, and torch-compile")
+    parser.add_argument("workloads", nargs="*", default=[*OPERATIONS, *PROGRAMS])
+    parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--seconds", default="1")
-    args = parser.parse_args()
-    peers = args.peers.split(",")
+    parser.add_argument("--all-cores-only", action="store_true", help="do not try one core")
+    parser.add_argument("--write", type=Path)
+    args = parser.parse_intermixed_args()
+    if unknown := set(args.workloads) - {*OPERATIONS, *PROGRAMS}:
+        parser.error(f"there is no workload {', '.join(unknown)}; choose from {', '.join([*OPERATIONS, *PROGRAMS])}")
     cores = sorted(os.sched_getaffinity(0))
+    core_peak = json.loads(subprocess.check_output([args.orrery, "bench", "peak", "--json"]))["operations_per_second"]
+    print(f"{len(cores)} cores of {core_peak / 1e9:.1f} GFLOP/s")
 
-    print("| Workload | Orrery, us | " + " | ".join(peers) + " |\n" + "|---" * (len(peers) + 2) + "|")
     for name in args.workloads:
-        workload, _, task = name.partition(":")
-        job = [workload, "--task", task or "train", "--seconds", args.seconds]
-        times: dict[str, list[float]] = {contender: [] for contender in ["orrery", *peers]}
+        runs: dict[str, list[Run]] = {contender: [] for contender in contenders_for(name, args.peers.split(","))}
         for _round in range(args.rounds):
-            for allowed in (cores, cores[:1]):
-                for contender, seen in times.items():
-                    seen.append(microseconds(args.orrery, contender, job, allowed))
-        ours = min(times["orrery"])
-        cells = [f"{min(times[peer]):,.0f} ({min(times[peer]) / ours:.1f}x)" for peer in peers]
-        print(f"| `{workload}` {task or 'train'} | {ours:,.0f} | " + " | ".join(cells) + " |", flush=True)
+            for allowed in [cores] if args.all_cores_only else [cores, cores[:1]]:
+                for contender, seen in runs.items():
+                    seen.append(run(args.orrery, contender, name, args.seconds, allowed))
+        for cells in rows_for(name, runs, core_peak * len(cores)):
+            print("| " + " | ".join(cells) + " |", flush=True)
+            if args.write:
+                write(args.write, cells)
 
 
 if __name__ == "__main__":
