@@ -148,6 +148,11 @@ Header find_rows(const Lines& top, std::string_view file, Index place) {
 
 }  // namespace
 
+Names names_found(Lines lines, const Names& wanted) {
+  const Names found = missing_from(missing_from(search(lines, wanted).names, wanted), wanted);
+  return found.empty() ? wanted : found;
+}
+
 Header find_choices(Lines lines, std::string_view file, const Names& choices) {
   Names names;
   for (const std::string& choice : choices) {
@@ -159,7 +164,7 @@ Header find_choices(Lines lines, std::string_view file, const Names& choices) {
                                 : find_header(lines, file, names);
   // A column may be called 2 without being the second.
   for (std::string& name : header.names)
-    if (place_of(name)) name = "column " + name;
+    if (place_of(name)) name.insert(0, "column ");
   for (const std::string& choice : choices) {
     const std::optional<Index> place = place_of(choice);
     if (!place) continue;

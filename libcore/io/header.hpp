@@ -19,6 +19,9 @@ struct Header {
 // Finds the line that names all the `needed` columns, below any titles and comments.
 Header find_header(Lines lines, std::string_view file, const std::vector<std::string>& needed);
 
+// Those of the `wanted` names that the likeliest header has; all of them if no line has any.
+std::vector<std::string> names_found(Lines lines, const std::vector<std::string>& wanted);
+
 // Finds the columns that are chosen by name or by number, and gives the latter their numbers as names.
 Header find_choices(Lines lines, std::string_view file, const std::vector<std::string>& choices);
 

@@ -8,6 +8,7 @@ core_sources += files(
   'safetensors.cpp',
   'stored_array.cpp',
   'table.cpp',
+  'table_pieces.cpp',
   'text.cpp',
   'write_file.cpp',
   'write_table.cpp',

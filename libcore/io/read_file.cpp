@@ -82,6 +82,10 @@ MappedFile::MappedFile(const std::filesystem::path& path, std::int64_t limit) {
   }
 }
 
+void MappedFile::release() const {
+  if (!mapped_.empty()) ::madvise(const_cast<char*>(mapped_.data()), mapped_.size(), MADV_DONTNEED);
+}
+
 MappedFile::~MappedFile() {
   if (!mapped_.empty()) ::munmap(const_cast<char*>(mapped_.data()), mapped_.size());
 }

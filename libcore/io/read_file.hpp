@@ -14,6 +14,8 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view bytes() const { return mapped_.empty() ? piped_ : mapped_; }
+  // Gives back the memory of what has been touched. It is fetched again if need be.
+  void release() const;
 
  private:
   std::string_view mapped_;

@@ -1,12 +1,10 @@
+#include "io/read_table.hpp"
+
 #include <algorithm>
 #include <cstring>
 
 #include <fmt/core.h>
 
-#include <orrery/core/io/table.hpp>
-
-#include "io/cells.hpp"
-#include "io/header.hpp"
 #include "io/text.hpp"
 
 namespace orrery::io {
@@ -27,10 +25,6 @@ void require_plain_text(std::string_view text, std::string_view file) {
     cause = "the file is binary or UTF-16; save the table as CSV in UTF-8";
   }
   if (!cause.empty()) throw InputError(fmt::format("{}: {}", file, cause));
-}
-
-std::string_view without_byte_order_mark(std::string_view text) {
-  return text.starts_with("\uFEFF") ? text.substr("\uFEFF"sv.size()) : text;
 }
 
 // Packs the cells below a header over the text that they came from, which is never shorter.
@@ -139,20 +133,28 @@ Table parse(std::string text, std::string_view file, const std::vector<std::stri
   }
   if (std::ssize(text) > max_table_bytes)
     throw InputError(fmt::format("{}: a table is limited to 4 GiB", file));
-  require_plain_text(text, file);
 
   const auto cells = std::make_shared<Cells>(Cells{.file = std::string(file), .text = std::move(text)});
-  const Header header = locate_header(Lines(without_byte_order_mark(cells->text)), file, needed);
+  return pack_rows(cells, locate_header(lines_of(cells->text, file), file, needed), needed, true);
+}
+
+}  // namespace
+
+Lines lines_of(std::string_view text, std::string_view file) {
+  require_plain_text(text, file);
+  return Lines(text.starts_with("\uFEFF") ? text.substr("\uFEFF"sv.size()) : text);
+}
+
+Table pack_rows(const std::shared_ptr<Cells>& cells, const Header& header,
+                const std::vector<std::string>& needed, bool ends_file) {
   RowPacker(*cells, header, needed).pack();
   settle_decimal_marks(*cells, header.separator);
 
   Table table(cells);
-  refuse_totals(table, *cells);
+  if (ends_file) refuse_totals(table, *cells);
   for (const std::string& name : needed) table.has(name);  // Throws for a duplicate.
   return table;
 }
-
-}  // namespace
 
 Table parse_table(std::string text, std::string_view name, const std::vector<std::string>& needed) {
   return parse(std::move(text), name, needed, find_header);

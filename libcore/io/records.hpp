@@ -13,7 +13,9 @@ namespace orrery::io {
 // A position in a text whose lines end in LF, CRLF or CR. Copy it to look ahead.
 class Lines {
  public:
-  explicit Lines(std::string_view text) : rest_(text) { measure(); }
+  explicit Lines(std::string_view text, Index first_number = 1) : rest_(text), number_(first_number) {
+    measure();
+  }
 
   bool done() const { return rest_.empty(); }
   Index number() const { return number_; }
@@ -30,7 +32,7 @@ class Lines {
 
   std::string_view rest_;
   std::size_t length_ = 0;
-  Index number_ = 1;
+  Index number_;
 };
 
 // The trimmed, unquoted cells of one row.
