@@ -37,8 +37,8 @@ struct Walker {
   // v^2 r can exceed 2 for a moment while a planet swings past a star, so it matters that the test is made as
   // seldom as in the paper: ten times a period.
   static constexpr double time_between_tests = full_turn / 10;
-  // With six steps a period, a close planet's step is 0.43 of its time scale. At 2, survival is 1% too low.
-  static constexpr double caution = 6;
+  // With six steps a period, a close planet's step is 0.52 of its time scale. At 2, survival is 1% too low.
+  static constexpr double caution = 4;
   // An encounter that needs shorter steps is so close that rounding in the planet's place spoils its energy.
   // float32 must then hand the orbit on to float64. There it means a pass within about 1e-8 of a star.
   static constexpr double shortest_step = math::is_float32<Real> ? 1e-3 : 1e-14;
@@ -97,6 +97,12 @@ struct Walker {
   }
 
  private:
+  // A light star's kicks are small, and so are their errors, so a planet may pass it in steps twice as long.
+  ORRERY_STEP_INLINE Real light_star_care() const {
+    const Real care = math::fma(binary.masses[1], Real(4), math::constant<Real>(0.25));
+    return math::select(care < Real(1), care, Real(1));
+  }
+
   // The square of the number of steps that `longest_step` must be cut into. For each star there are the rates
   // of the planet's passing it and of falling onto it.
   ORRERY_STEP_INLINE Real rate_squared() const {
@@ -111,7 +117,8 @@ struct Walker {
           math::rough_inverse_root(squared_norm(relative_to(star.x, star.y, body.position)));
       const Real passing = squared_norm(relative_to(-lever * now.sine, lever * binary.minor_axis * now.cosine,
                                                     scaled(body.velocity, pace)));
-      sum += nearness * nearness * math::fma(nearness, star.pull, passing);
+      sum += nearness * nearness *
+             math::fma(nearness, star.pull, index == 0 ? passing : passing * light_star_care());
       depth = math::fma(nearness * nearness, binary.masses[index] * binary.masses[index], depth);
     }
     // A step's error in energy is the potential times its length to the fourth, so deep steps are cut finer.
