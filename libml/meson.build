@@ -30,6 +30,7 @@ ml_sources = files(
   'optim/optimisers.cpp',
   'optim/schedule.cpp',
   'train/checkpoint.cpp',
+  'train/data_parallel.cpp',
   'train/dataset.cpp',
   'train/fit.cpp',
   'train/losses.cpp',

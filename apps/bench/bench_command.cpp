@@ -10,6 +10,7 @@
 #include "bench/ops.hpp"
 #include "bench/peak.hpp"
 #include "bench/workloads.hpp"
+#include "common/spanning_command.hpp"
 
 namespace orrery::app::bench {
 namespace {
@@ -25,7 +26,7 @@ std::int64_t peak_bytes() {
   return 1024 * kibibytes;
 }
 
-class Bench : public Command {
+class Bench : public SpanningCommand {
  public:
   void declare(Options& options) override {
     std::vector<std::string> names{"ops", "peak"};

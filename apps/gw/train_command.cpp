@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
+#include <orrery/core/ranks.hpp>
+
 #include "common/model_output.hpp"
+#include "common/spanning_command.hpp"
 #include "gw/commands.hpp"
 #include "gw/flow/training.hpp"
 
 namespace orrery::app::gw {
 namespace {
 
-class Train : public Command {
+class Train : public SpanningCommand {
  public:
   void declare(Options& options) override {
     options.path("--out", out_, "The model to write, a .safetensors file");
@@ -35,7 +38,7 @@ class Train : public Command {
 
     Workspace workspace(partial, settings, force_);
     const Model model = training.run(context, stopwatch, workspace);
-    model.save(out_);
+    if (ranks::is_first()) model.save(out_);
     workspace.finish();
     return describe(model);
   }
@@ -51,6 +54,8 @@ class Train : public Command {
       return {setup_.load(), changes_.over(Recipe::orrery(preset_))};
     }
     const Recipe recipe = changes_.over(Recipe::paper(preset_));
+    if (dataset_.empty() && ranks::count() > 1)
+      throw InputError("every rank needs all the waveforms; make them with `gw dataset`, and give --dataset");
     if (dataset_.empty()) return {setup_.load(), recipe};
     if (setup_.is_given() || changes_.has_set_sizes())
       throw InputError(fmt::format("{} already fixes the event and the training set; leave their options out",

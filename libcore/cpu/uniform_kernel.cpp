@@ -68,14 +68,15 @@ template <class T, class Bits>
 BlockKernel uniform_kernel(const KernelSpec& spec) {
   const Node& node = spec.node();
   const int bits = std::get<Uniform>(node.primitive).bits;
+  const Index skipped = std::get<Uniform>(node.primitive).skipped;
   return dispatch_real(node.dtype, [&]<class T>(T) -> BlockKernel {
     const auto method = bits == 16   ? draw<T, std::uint16_t>
                         : bits == 32 ? draw<T, std::uint32_t>
                                      : draw<T, std::uint64_t>;
-    return [method, key = spec.place(0), key_offset = spec.layout(0).offset, result = spec.result(),
+    return [method, skipped, key = spec.place(0), key_offset = spec.layout(0).offset, result = spec.result(),
             per_row = node.size() / node.rows](const Block& block) {
       const Index first = block.first(per_row);
-      method(block.at<T>(result, first), *block.at<std::int64_t>(key, key_offset), first,
+      method(block.at<T>(result, first), *block.at<std::int64_t>(key, key_offset), skipped + first,
              block.count(per_row));
     };
   });

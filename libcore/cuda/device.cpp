@@ -9,6 +9,7 @@
 
 #include <orrery/core/cuda.hpp>
 #include <orrery/core/philox.hpp>
+#include <orrery/core/ranks.hpp>
 #include <orrery/core/rows.hpp>
 
 #include "cuda/options.hpp"
@@ -38,7 +39,7 @@ Loaded load() {
                 ::dlerror())};
   }
   try {
-    return {reinterpret_cast<decltype(&orrery_cuda_driver_1)>(start)()};
+    return {reinterpret_cast<decltype(&orrery_cuda_driver_1)>(start)(ranks::launch().local_rank)};
   } catch (const Error& error) {
     return {.failure = fmt::format("no GPU could be started ({})", error.what())};
   }

@@ -87,4 +87,4 @@ class Driver {
 }  // namespace orrery::cuda
 
 // The module's one symbol. It throws if there is no device. Raise the number with any change to this file.
-extern "C" [[gnu::visibility("default")]] orrery::cuda::Driver* orrery_cuda_driver_1();
+extern "C" [[gnu::visibility("default")]] orrery::cuda::Driver* orrery_cuda_driver_1(int local_rank);

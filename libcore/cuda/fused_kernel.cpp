@@ -86,8 +86,8 @@ class FusedKernel {
     if (const auto* map = std::get_if<Map>(&node.primitive)) return apply(map->op, node, index);
     if (const auto* uniform = std::get_if<Uniform>(&node.primitive)) {
       const std::string_view type = type_name(node.dtype);
-      return code_.let(type, fmt::format("uniform<{}, {}>({}, {})", type, uniform->bits,
-                                         read_flat(node.operands[0], "0"), index));
+      return code_.let(type, fmt::format("uniform<{}, {}>({}, Word({}) + {})", type, uniform->bits,
+                                         read_flat(node.operands[0], "0"), index, uniform->skipped));
     }
     if (node.is<Concatenate>()) return concatenate(node, index);
     if (node.is<Gather>()) return gather(node, index);

@@ -68,6 +68,7 @@ struct Matmul {
 // Numbers in [0, 1) from a key. Each takes the next 16, 32 or 64 `bits` of the key's Philox stream.
 struct Uniform {
   int bits;
+  Index skipped = 0;  // Numbers of the stream that come before the first.
   bool operator==(const Uniform&) const = default;
 };
 

@@ -40,8 +40,12 @@ class Mpi final : public Transport {
     MPI_Comm_free(&neighbours);
   }
 
-  void sum(std::span<float> values) override { add_up(values, MPI_FLOAT); }
-  void sum(std::span<double> values) override { add_up(values, MPI_DOUBLE); }
+  void sum(std::span<const float> values, std::span<float> totals) override {
+    add_up(values, totals, MPI_FLOAT);
+  }
+  void sum(std::span<const double> values, std::span<double> totals) override {
+    add_up(values, totals, MPI_DOUBLE);
+  }
 
   void broadcast(std::span<std::byte> bytes) override {
     in_pieces(bytes, [&](std::byte* first, int count) { MPI_Bcast(first, count, MPI_BYTE, 0, all_); });
@@ -87,9 +91,9 @@ class Mpi final : public Transport {
 
  private:
   template <class Real>
-  void add_up(std::span<Real> values, MPI_Datatype type) {
-    in_pieces(values, [&](Real* first, int count) {
-      MPI_Allreduce(MPI_IN_PLACE, first, count, type, MPI_SUM, all_);
+  void add_up(std::span<const Real> values, std::span<Real> totals, MPI_Datatype type) {
+    in_pieces(values, [&](const Real* first, int count) {
+      MPI_Allreduce(first, &totals[first - values.data()], count, type, MPI_SUM, all_);
     });
   }
 

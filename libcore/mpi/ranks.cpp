@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -26,12 +27,15 @@ std::optional<int> from_environment(const char* name) {
 Launch read_launch() {
   if (from_environment("ORRERY_MPI") == 0) return {};
   // Open MPI's mpirun; MPICH's, Intel's and `srun --mpi=pmi2`; and `srun --mpi=pmix`.
-  for (const auto& [rank_name, count_name] : {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-                                              {"PMI_RANK", "PMI_SIZE"},
-                                              {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}}) {
+  using Names = std::array<const char*, 3>;
+  for (const auto& [rank_name, count_name, local_name] :
+       {Names{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
+        Names{"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID"},
+        Names{"PMIX_RANK", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"}}) {
     const auto rank = from_environment(rank_name);
     const auto count = from_environment(count_name);
-    if (rank && count) return {*rank, *count};
+    const int local = from_environment(local_name).value_or(from_environment("SLURM_LOCALID").value_or(0));
+    if (rank && count) return {*rank, *count, local};
   }
   return {};
 }
@@ -62,6 +66,14 @@ Transport* transport() {
   return mpi;
 }
 
+template <class Real>
+void add_up(std::span<const Real> values, std::span<Real> totals) {
+  if (values.size() != totals.size())
+    throw Error(fmt::format("ranks::sum: {} values cannot give {} totals", values.size(), totals.size()));
+  if (count() > 1) return transport()->sum(values, totals);
+  std::ranges::copy(values, totals.begin());
+}
+
 }  // namespace
 
 const Launch& launch() {
@@ -72,18 +84,12 @@ const Launch& launch() {
 int count() { return transport() != nullptr ? transport()->world.count : 1; }
 int rank() { return transport() != nullptr ? transport()->world.rank : 0; }
 int local_count() { return transport() != nullptr ? transport()->machine.count : 1; }
-int local_rank() { return transport() != nullptr ? transport()->machine.rank : 0; }
 
 Alone::Alone() { ++reasons_to_be_alone; }
 Alone::~Alone() { --reasons_to_be_alone; }
 
-void sum(std::span<float> values) {
-  if (count() > 1) transport()->sum(values);
-}
-
-void sum(std::span<double> values) {
-  if (count() > 1) transport()->sum(values);
-}
+void sum(std::span<const float> values, std::span<float> totals) { add_up(values, totals); }
+void sum(std::span<const double> values, std::span<double> totals) { add_up(values, totals); }
 
 void broadcast(std::string& bytes) {
   if (count() == 1) return;

@@ -10,8 +10,8 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  virtual void sum(std::span<float> values) = 0;
-  virtual void sum(std::span<double> values) = 0;
+  virtual void sum(std::span<const float> values, std::span<float> totals) = 0;
+  virtual void sum(std::span<const double> values, std::span<double> totals) = 0;
   virtual void broadcast(std::span<std::byte> bytes) = 0;
   // Sleeps while it waits.
   virtual void maximum(std::span<std::int64_t> values) = 0;

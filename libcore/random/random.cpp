@@ -1,13 +1,16 @@
 #include <numbers>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include <orrery/core/ops.hpp>
 #include <orrery/core/philox.hpp>
 #include <orrery/core/random.hpp>
+#include <orrery/core/random_rows.hpp>
 
 #include "graph/emit.hpp"
 #include "ops/map.hpp"
+#include "tensor/body.hpp"
 
 namespace orrery {
 
@@ -28,15 +31,30 @@ Key Key::fold(std::string_view purpose) const {
 namespace random {
 namespace {
 
+thread_local const RowsOfBatch* rows_of_batch = nullptr;
+
 Tensor draw(const Key& key, const Shape& shape, Dtype dtype, int bits) {
   require_valid_shape("random", shape);
   if (!is_floating(dtype)) {
     throw Error(fmt::format("random: cannot draw reals as {}; use integers or bernoulli", name_of(dtype)));
   }
-  return emit(Uniform{bits}, {&key.bits(), 1}, shape, dtype);
+  // A stored key is the same at every step, so what it draws belongs to the model rather than to the rows.
+  const Index skipped = untracked(key.bits()).body().trace ? RowsOfBatch::start_of(shape) : 0;
+  return emit(Uniform{bits, skipped}, {&key.bits(), 1}, shape, dtype);
 }
 
 }  // namespace
+
+RowsOfBatch::RowsOfBatch(Index first, Index count)
+    : first_(first), count_(count), outer_(std::exchange(rows_of_batch, this)) {}
+
+RowsOfBatch::~RowsOfBatch() { rows_of_batch = outer_; }
+
+Index RowsOfBatch::start_of(const Shape& shape) {
+  const RowsOfBatch* rows = rows_of_batch;
+  return rows != nullptr && shape.rank() > 0 && shape[0] == rows->count_ ? rows->first_ * shape.elements(1)
+                                                                         : 0;
+}
 
 Tensor uniform(const Key& key, const Shape& shape, Dtype dtype) {
   return draw(key, shape, dtype, dtype == float32 ? 32 : 64);

@@ -8,7 +8,19 @@
 #include <orrery/core/io/file.hpp>
 #include <orrery/core/ops.hpp>
 
+#include "train/data_parallel.hpp"
+
 namespace orrery {
+namespace {
+
+// A file system may be slow to show the other ranks what the first has written.
+ModelFile from_first_rank(const std::string& path) {
+  std::string bytes = ranks::is_first() ? io::read_file(path, 256 * io::gibibyte) : "";
+  ranks::broadcast(bytes);
+  return ModelFile::parse(bytes, path, "checkpoint");
+}
+
+}  // namespace
 
 // FNV-1a over whole elements, with a shift so that their high bits count too. It tells data sets apart; it is
 // no defence against one made to match.
@@ -30,12 +42,13 @@ Checkpoint::Checkpoint(std::string path, double seconds_apart, double first_loss
       seconds_apart_(seconds_apart),
       first_loss_(first_loss),
       settings_(std::move(settings)) {
-  io::require_writable(path_);
+  if (ranks::is_first()) io::require_writable(path_);
 }
 
 std::optional<ModelFile> Checkpoint::load() const {
-  if (!std::filesystem::exists(path_)) return std::nullopt;
-  ModelFile file = ModelFile::load(path_, "checkpoint");
+  const bool exists = ranks::is_first() && std::filesystem::exists(path_);
+  if (sum_over_ranks(exists ? 1 : 0) == 0) return std::nullopt;
+  ModelFile file = ranks::count() == 1 ? ModelFile::load(path_, "checkpoint") : from_first_rank(path_);
   const auto refuse = [&](std::string_view what, const auto& saved, const auto& asked) {
     file.refuse(fmt::format(
         "this checkpoint is from another run: its {} is {}, not {}; remove it or choose another file", what,
@@ -60,7 +73,7 @@ ModelFile Checkpoint::start() const {
 }
 
 void Checkpoint::save(const ModelFile& file) {
-  file.save(path_);
+  if (ranks::is_first()) file.save(path_);
   last_save_ = Clock::now();
 }
 

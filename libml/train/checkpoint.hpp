@@ -8,7 +8,7 @@
 
 namespace orrery {
 
-// The file from which one run of training can continue.
+// The file from which one run of training can continue. Only the first rank touches it.
 class Checkpoint {
  public:
   using Settings = std::map<std::string, std::string>;

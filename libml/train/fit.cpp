@@ -6,10 +6,12 @@
 #include <fmt/format.h>
 
 #include <orrery/core.hpp>
+#include <orrery/core/random_rows.hpp>
 #include <orrery/ml/fit.hpp>
 
 #include "optim/require.hpp"
 #include "train/checkpoint.hpp"
+#include "train/data_parallel.hpp"
 
 namespace orrery {
 namespace {
@@ -55,12 +57,12 @@ class Run {
         state_{weights, optimiser.start(weights), zeros({})} {}
 
   History train(Tensors& weights) {
+    if (ranks_ > 1) require_same_run();
     if (!options_.checkpoint.empty()) open_checkpoint();
     state_ = to(state_, device_);
     data_ = to(data_, device_);
     validation_ = to(options_.validation, device_);
-    const auto step = compile([this](StepState& state, const Dataset& data, const Tensor& order, Index rows,
-                                     const Tensor& place) { take_step(state, data, order, rows, place); });
+    const Step step = ranks_ == 1 ? whole_step() : shared_step();
     Tensor order;
     bool wanted = true;
     while (wanted && !is_done()) {
@@ -70,8 +72,10 @@ class Run {
       step(state_, data_, order, rows,
            has_clock() ? scalar(share_done() * static_cast<double>(steps_)) : Tensor());
       ++history_.steps;
-      if (has_clock()) clock_share_ = share_before_ + seconds_since(start_) / options_.seconds;
-      wanted = after_step(position * batch_ + rows);
+      // The ranks go by the mean of their clocks, and stop if any of them wants to.
+      if (has_clock())
+        clock_share_ = share_before_ + sum_over_ranks(seconds_since(start_) / options_.seconds) / ranks_;
+      wanted = sum_over_ranks(after_step(position * batch_ + rows) ? 0 : 1) == 0;
     }
     history_.finished = is_done();
     require_finite_weights();
@@ -82,6 +86,48 @@ class Run {
   }
 
  private:
+  using Step =
+      std::function<void(StepState&, const Dataset&, const Tensor& order, Index rows, const Tensor& place)>;
+
+  Step whole_step() const {
+    return compile(
+        [this](StepState& state, const Dataset& data, const Tensor& order, Index rows, const Tensor& place) {
+          apply(state, examine(state, data, order, {.rows = rows}), rows, place);
+        });
+  }
+
+  // Two plans, with the ranks' sum between them.
+  Step shared_step() const {
+    const auto first_half =
+        compile([this](const StepState& state, const Dataset& data, const Tensor& order, BatchPart part) {
+          const random::RowsOfBatch own_noise(part.first, part.rows);
+          return PackedFindings::pack(examine(state, data, order, part), part.weight);
+        });
+    const auto second_half =
+        compile([this](StepState& state, const PackedFindings& mean, Index rows, const Tensor& place) {
+          apply(state, mean.unpack(state.weights), rows, place);
+        });
+    return [=, this](StepState& state, const Dataset& data, const Tensor& order, Index rows,
+                     const Tensor& place) {
+      PackedFindings findings =
+          first_half(std::as_const(state), data, order, BatchPart::of(rows, rank_, ranks_));
+      findings.sum_over_ranks();
+      second_half(state, std::as_const(findings), rows, place);
+    };
+  }
+
+  // Or the ranks would average the gradients of unrelated runs.
+  void require_same_run() const {
+    const std::string run =
+        fmt::format("{} {} {} {} {} {} {} {}", optimiser_.description(), steps_, batch_, options_.seed,
+                    has_clock(), options_.validation.rows(), fingerprint(data_.slice(0, batch_)),
+                    fingerprint({{"weights", ravel(state_.weights)}}));
+    if (!ranks::agree(run))
+      throw Error(
+          "fit: the ranks must all have the same model, data and options. For separate runs, hold a "
+          "ranks::Alone, or set ORRERY_MPI=0");
+  }
+
   // Returns the order of its rows.
   Tensor begin_epoch(Index epoch) {
     if (epoch > 0 && !source_.is_fixed()) {
@@ -99,20 +145,27 @@ class Run {
 
   Dataset data_for(Index epoch) const { return to(source_.at(epoch), device_); }
 
-  void take_step(StepState& state, const Dataset& data, const Tensor& order, Index rows,
-                 const Tensor& place) const {
+  Findings examine(const StepState& state, const Dataset& data, const Tensor& order,
+                   const BatchPart& part) const {
     const Tensor& step = state.optimiser.step;
-    const Tensor chosen = take(order, mod(step, steps_per_epoch_) * batch_ + arange(rows));
+    const Tensor chosen =
+        take(order, mod(step, steps_per_epoch_) * batch_ + (part.first + arange(part.rows)));
     const Batch batch{data.take(chosen), key_.fold("noise").fold(step)};
-    std::vector<std::pair<std::size_t, Tensor>> assigned;
+    Assignments assigned;
     auto [value, gradients] = value_and_grad([&](const Tensors& before) {
       Tensors after = before;
       Tensor result = loss_(after, batch);
       for (std::size_t i = 0; i < after.size(); ++i) {
         if (&after[i].body() != &before.at(i).body()) assigned.emplace_back(i, stop_gradient(after[i]));
       }
-      return result;
+      // Weighting the loss weights its gradients, with no pass over them.
+      return ranks_ == 1 ? result : result * part.weight;
     })(state.weights);
+    return {value, gradients, assigned};
+  }
+
+  void apply(StepState& state, Findings findings, Index rows, const Tensor& place) const {
+    auto& [value, gradients, assigned] = findings;
     if (options_.clip_value > 0) gradients = clip_by_value(gradients, options_.clip_value);
     if (options_.clip_norm > 0) gradients = clip_by_norm(gradients, options_.clip_norm);
     optimiser_.update(state.weights, gradients, state.optimiser, steps_, place);
@@ -170,11 +223,11 @@ class Run {
   double mean_loss(const Dataset& data) const {
     const Index chunk = 8 * batch_;
     double total = 0;
-    for (Index start = 0; start < data.rows(); start += chunk) {
+    for (Index start = rank_ * chunk; start < data.rows(); start += ranks_ * chunk) {
       const Batch batch{data.slice(start, start + chunk)};
       total += evaluate_(state_.weights, batch).item() * static_cast<double>(batch.rows());
     }
-    return total / static_cast<double>(data.rows());
+    return sum_over_ranks(total) / static_cast<double>(data.rows());
   }
 
   // A step's loss is from before its update, so the last update could have gone wrong unseen.
@@ -245,6 +298,8 @@ class Run {
   double clock_share_ = 0;
   double share_before_ = 0;
 
+  int rank_ = ranks::rank();
+  int ranks_ = ranks::count();
   const FlatFunction& loss_;
   const TrainingData& source_;
   Dataset data_;  // The current epoch's.
@@ -273,7 +328,7 @@ class Run {
 }  // namespace
 
 bool print_progress(const FitProgress& progress) {
-  if (!progress.ends_epoch) return true;
+  if (!progress.ends_epoch || !ranks::is_first()) return true;
   const History& history = progress.history;
   const std::vector<double>& validation = history.validation_loss;
   fmt::print(stderr, "epoch {}, step {} of {}: loss {:.5g}{}\n", history.train_loss.size(), progress.step,

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include <orrery/core/philox.hpp>
+#include <orrery/core/random_rows.hpp>
 
 #include "core/random_program.hpp"
 #include "cuda/support.hpp"
@@ -142,6 +143,10 @@ BOOST_AUTO_TEST_CASE(random_numbers_are_the_cpus_bit_for_bit) {
                    random::coarse_bernoulli(own, {1001}, 0.3), random::integers(own, {1001}, -5, 90)};
   };
   BOOST_TEST(all_close(compile(draw)(on_gpu(Key(5))), draw(Key(5)), 0));
+  const random::RowsOfBatch last_rows(3, 1001);
+  BOOST_TEST(close(compile(draw)(on_gpu(Key(5)))[1],
+                   slice(random::uniform(Key(5).fold("purpose").fold(7), {1004}), 0, 3, 1004),
+                   {.relative = 0}));
   BOOST_TEST(close(random::permutation(on_gpu(Key(5)), 99), random::permutation(Key(5), 99)));
 }
 

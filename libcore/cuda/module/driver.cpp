@@ -10,10 +10,10 @@
 namespace orrery::cuda {
 namespace {
 
-// The first device that CUDA_VISIBLE_DEVICES allows, and its primary context, which cuBLAS uses too.
+// One of the devices that CUDA_VISIBLE_DEVICES allows, and its primary context, which cuBLAS uses too.
 class Context {
  public:
-  Context() {
+  explicit Context(int local_rank) {
     // An older driver would first fail inside cuBLAS, with no word of why.
     int version = 0;
     ORRERY_CALL(cuDriverGetVersion, &version);
@@ -22,7 +22,9 @@ class Context {
                   std::to_string(CUDA_VERSION / 1000) + " is needed");
     }
     ORRERY_CALL(cuInit, 0);
-    ORRERY_CALL(cuDeviceGet, &device_, 0);
+    int devices = 0;
+    ORRERY_CALL(cuDeviceGetCount, &devices);
+    ORRERY_CALL(cuDeviceGet, &device_, devices > 0 ? local_rank % devices : 0);
     ORRERY_CALL(cuDevicePrimaryCtxRetain, &context_, device_);
     ORRERY_CALL(cuCtxSetCurrent, context_);
   }
@@ -186,6 +188,8 @@ class ExecutableGraph final : public RecordedTasks {
 // It lasts as long as the process, and so do its streams, kernels and pinned memory.
 class NvidiaDriver final : public Driver {
  public:
+  explicit NvidiaDriver(int local_rank) : context_(local_rank) {}
+
   std::string description() const override { return description_; }
 
   Word allocate(Index bytes) override {
@@ -312,4 +316,6 @@ class NvidiaDriver final : public Driver {
 }  // namespace
 }  // namespace orrery::cuda
 
-orrery::cuda::Driver* orrery_cuda_driver_1() { return new orrery::cuda::NvidiaDriver; }
+orrery::cuda::Driver* orrery_cuda_driver_1(int local_rank) {
+  return new orrery::cuda::NvidiaDriver(local_rank);
+}

@@ -149,6 +149,11 @@ CUresult cuInit(unsigned flags) {
   return is_started ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
+CUresult cuDeviceGetCount(int* count) {
+  *count = 1;
+  return is_started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   *device = ordinal;
   return is_started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;

@@ -16,6 +16,7 @@ namespace orrery::ranks {
 struct Launch {
   int rank = 0;
   int count = 1;
+  int local_rank = 0;  // Among the ranks on this machine.
 };
 const Launch& launch();
 
@@ -23,9 +24,8 @@ const Launch& launch();
 int count();
 int rank();
 inline bool is_first() { return rank() == 0; }
-// Among the ranks on this machine.
+// The ranks on this machine.
 int local_count();
-int local_rank();
 
 // While one exists, this process is the only rank that it knows of, and `fit` trains by itself.
 class Alone {
@@ -38,9 +38,9 @@ class Alone {
 
 // Every rank must make the same calls of these, in the same order.
 
-// Replaces each value by its sum over the ranks.
-void sum(std::span<float> values);
-void sum(std::span<double> values);
+// Writes each value's sum over the ranks to `totals`, which is as long and does not overlap them.
+void sum(std::span<const float> values, std::span<float> totals);
+void sum(std::span<const double> values, std::span<double> totals);
 // Gives every rank the first one's bytes.
 void broadcast(std::string& bytes);
 // Waits for the others without using the processor, and says whether they all gave this text.
