@@ -14,6 +14,7 @@ int main(int count, char** arguments) {
       circumbinary::simulate_command(),
       circumbinary::train_command(),
       circumbinary::evaluate_command(),
+      circumbinary::map_command(),
       circumbinary::reproduce_command(),
       lagrangian::fit_command(),
       lagrangian::simulate_command(),

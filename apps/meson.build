@@ -1,5 +1,6 @@
 app_common_library = static_library('orrery-app-common', files(
     'common/command.cpp',
+    'common/contours.cpp',
     'common/figure.cpp',
     'common/json.cpp',
     'common/options.cpp',

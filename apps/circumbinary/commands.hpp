@@ -9,6 +9,7 @@ CommandEntry predict_command();
 CommandEntry simulate_command();
 CommandEntry train_command();
 CommandEntry evaluate_command();
+CommandEntry map_command();
 CommandEntry reproduce_command();
 
 }  // namespace orrery::app::circumbinary

@@ -10,22 +10,29 @@ namespace {
 class Evaluate : public Command {
  public:
   void declare(Options& options) override {
-    options.path("--input,--test", input_, "A table with e, mu, a, and stable or fraction_stable");
-    options.path("--model", model_path_, "A model from `train`, instead of the built-in one");
+    options.path("--input,--test", input_, "A table of systems, with stable or fraction_stable");
+    options.path("--model", model_path_, "A model from `train`, instead of the built-in ones");
     options.require("--input");
   }
 
   Outcome run(const Context& context) override {
-    const Model model = load_model(model_path_);
-    const SystemTable input = read_systems(input_);
+    const Predictor predictor = Predictor::load(model_path_, context);
+    const SystemTable input = SystemTable::read(input_);
     Contest contest(input);
-    const Predictions predictions = predict(model, input.systems, context.seed, nullptr);
+    const Predictions predictions = predictor(contest.systems());
     contest.enter(contender::model, predictions.probability);
 
     const Json scores = contest.scores();
-    return {Json{{"rows", input.table.rows()}, {"methods", predictions.count_methods()}, {"scores", scores}},
-            fmt::format("{} systems ({}).\n{}\n\n{}", input.table.rows(), predictions.describe_methods(),
-                        scores_legend, to_text(full_scores_grid(scores)))};
+    const Json calibration = contest.calibration(predictions.probability);
+    return {
+        Json{{"rows", input.table.rows()},
+             {"methods", predictions.count_methods()},
+             {"scores", scores},
+             {"calibration", calibration}},
+        fmt::format("{} systems ({}).\n{}\n\n{}\nThe model's probability is off by {:.3f} on average.\n\n{}",
+                    input.table.rows(), predictions.describe_methods(), contest.legend(),
+                    to_text(full_scores_grid(scores)), calibration["mean_gap"].number(),
+                    to_text(calibration_grid(calibration)))};
   }
 
  private:

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <orrery/physics/stability_criteria.hpp>
-
 namespace orrery::app::circumbinary {
 namespace {
 
@@ -32,9 +30,7 @@ std::vector<double> column_of(const LabelledSystems& grid, Function function) {
 // Starts a map's table and script. In the script, the first `side` rows give each e once.
 Figure map_of(const std::string& name, const LabelledSystems& grid) {
   Figure figure{.name = name, .data = with_labels(to_table(grid.systems), grid)};
-  figure.data.add("holman_wiegert", column_of(grid, [](const System& system) {
-                    return physics::holman_wiegert(system.e, system.mu);
-                  }));
+  figure.data.add("holman_wiegert", column_of(grid, holman_wiegert_limit));
   figure.script = fmt::format("side = {}\nset xrange [0:{}]\nset xlabel 'Binary eccentricity'\n",
                               std::lround(std::sqrt(grid.systems.size())), paper_most_e);
   return figure;
@@ -50,7 +46,7 @@ std::vector<System> stability_map_grid(int side) {
 
 std::vector<System> island_map_grid(int side) {
   return grid(side, [](double e, double height) {
-    return system_at_offset(e, paper_least_mu, paper_envelope * (2 * height - 1));
+    return at_offset({e, paper_least_mu}, paper_envelope * (2 * height - 1));
   });
 }
 
@@ -60,9 +56,7 @@ Figure stability_map(const LabelledSystems& grid) {
       "The simulated stability map at mu = 0.1. Mean-motion resonances with the binary cut unstable channels "
       "into the stable "
       "region, which no smooth criterion can follow.";
-  figure.data.add("quarles", column_of(grid, [](const System& system) {
-                    return physics::quarles_fit2(system.e, system.mu);
-                  }));
+  figure.data.add("quarles", column_of(grid, quarles_limit));
   figure.height = 620;
   figure.script += fmt::format(R"(set yrange [{}:{}]
 set ylabel 'Planet''s semi-major axis (binary separations)'

@@ -1,7 +1,5 @@
 #include "circumbinary/model.hpp"
 
-#include <cmath>
-
 #include <fmt/core.h>
 
 #include <orrery/core/compile.hpp>
@@ -13,11 +11,15 @@ namespace {
 
 constexpr std::string_view file_kind = "circumbinary classifier";
 
-// builtin.safetensors, which docs/circumbinary.md says how to make again.
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): the compiler counts the bytes.
-constexpr unsigned char builtin_bytes[] = {
+// docs/circumbinary.md says how to make these again.
+// NOLINTBEGIN(modernize-avoid-c-arrays): the compiler counts the bytes.
+constexpr unsigned char planar_bytes[] = {
 #include "circumbinary/builtin.inc"
 };
+constexpr unsigned char spatial_bytes[] = {
+#include "circumbinary/builtin_spatial.inc"
+};
+// NOLINTEND(modernize-avoid-c-arrays)
 
 Interval read_interval(const ModelFile& file, const std::string& name) {
   return {file.number("trained." + name + ".low"), file.number("trained." + name + ".high")};
@@ -35,28 +37,46 @@ std::int64_t read_count(const ModelFile& file, const std::string& name, std::int
   return static_cast<std::int64_t>(count);
 }
 
+Model read_model(const ModelFile& file, const std::string& name) {
+  Model model{.network = file.read_mlp("network")};
+  const std::vector<Index> widths = model.network.widths();
+  model.features = {widths.front() == Features::spatial_count, resonance_named(file.text("resonance"))};
+  if (file.text("resonance") != name_of(model.features.resonance))
+    file.refuse("it uses an unknown measure of resonance");
+  if (widths.front() != model.features.count() || widths.back() == 0)
+    file.refuse("its network has the wrong inputs or outputs");
+
+  const Tensor one_per_feature = zeros({model.features.count()}, float32);
+  model.centre = file.read("centre", one_per_feature);
+  model.scale = file.read("scale", one_per_feature);
+  // Or every system would quietly be called unstable.
+  if (!all(isfinite(ravel(Tensors{ravel(model.network), model.centre, 1 / model.scale}))).item<bool>())
+    file.refuse("some of its weights are not finite");
+
+  model.coverage = {read_interval(file, "e"), read_interval(file, "mu"), read_interval(file, "offset")};
+  if (model.features.is_spatial) {
+    model.coverage.e_planet = read_interval(file, "e_planet");
+    model.coverage.inclination = read_interval(file, "inclination");
+    model.coverage.is_stable_beyond = file.number("stable_beyond") == 1;
+  }
+  model.horizon = {read_count(file, "periods", physics::Integration::most_periods),
+                   static_cast<int>(read_count(file, "phases", physics::Phases::most))};
+  model.settings = Json::parse(file.text("settings"), name);
+  model.results = Json::parse(file.text("results"), name);
+  return model;
+}
+
+Model read_builtin(std::span<const unsigned char> bytes) {
+  const std::string name = "the built-in model";
+  return read_model(
+      ModelFile::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name, file_kind), name);
+}
+
 }  // namespace
 
-const char* name_of(Resonance resonance) {
-  return resonance == Resonance::fraction ? "fraction" : "distance";
-}
-
-Resonance resonance_named(std::string_view name) {
-  return name == "distance" ? Resonance::distance : Resonance::fraction;
-}
-
-Tensor features(std::span<const System> systems, Resonance resonance) {
-  const BlankTensor table = blank_tensor({std::ssize(systems), feature_count}, float32);
-  auto next = table.elements<float>().begin();
-  for (const System& system : systems) {
-    const double period_ratio = system.a * std::sqrt(system.a);
-    const double past_integer = period_ratio - std::floor(period_ratio);
-    const double nearness =
-        resonance == Resonance::fraction ? past_integer / 2 : 0.5 - std::abs(past_integer - 0.5);
-    for (const double feature : {system.light_mass(), offset(system), system.e, nearness})
-      *next++ = static_cast<float>(feature);
-  }
-  return table.tensor;
+bool Coverage::contains_but_for_offset(const System& system) const {
+  return e.contains(system.e) && mu.contains(system.light_mass()) && e_planet.contains(system.e_planet) &&
+         inclination.contains(system.inclination);
 }
 
 std::vector<double> Model::probabilities(std::span<const System> systems) const {
@@ -68,7 +88,7 @@ std::vector<double> Model::probabilities(std::span<const System> systems) const 
   std::vector<double> probabilities(systems.size());
   for (std::size_t first = 0; first < systems.size(); first += rows_at_once) {
     const auto some = systems.subspan(first, std::min(rows_at_once, systems.size() - first));
-    forward(features(some, resonance)).copy_to(&probabilities[first], float64);
+    forward(features.of(some)).copy_to(&probabilities[first], float64);
   }
   return probabilities;
 }
@@ -78,10 +98,15 @@ void save_model(const std::filesystem::path& path, const Model& model) {
   file.add_mlp("network", model.network);
   file.add("centre", model.centre);
   file.add("scale", model.scale);
-  file.set("resonance", name_of(model.resonance));
+  file.set("resonance", name_of(model.features.resonance));
   write_interval(file, "e", model.coverage.e);
   write_interval(file, "mu", model.coverage.mu);
   write_interval(file, "offset", model.coverage.offset);
+  if (model.features.is_spatial) {
+    write_interval(file, "e_planet", model.coverage.e_planet);
+    write_interval(file, "inclination", model.coverage.inclination);
+    file.set("stable_beyond", model.coverage.is_stable_beyond ? "1" : "0");
+  }
   file.set("periods", std::to_string(model.horizon.periods));
   file.set("phases", std::to_string(model.horizon.phases));
   file.set("settings", model.settings.dump());
@@ -90,32 +115,9 @@ void save_model(const std::filesystem::path& path, const Model& model) {
 }
 
 Model load_model(const std::filesystem::path& path) {
-  const std::string name = path.empty() ? "the built-in model" : path.string();
-  const ModelFile file =
-      path.empty() ? ModelFile::parse({reinterpret_cast<const char*>(builtin_bytes), sizeof builtin_bytes},
-                                      name, file_kind)
-                   : ModelFile::load(path, file_kind);
-  const Tensor one_per_feature = zeros({feature_count}, float32);
-  Model model{
-      .network = file.read_mlp("network"),
-      .centre = file.read("centre", one_per_feature),
-      .scale = file.read("scale", one_per_feature),
-      .resonance = resonance_named(file.text("resonance")),
-      .coverage = {read_interval(file, "e"), read_interval(file, "mu"), read_interval(file, "offset")},
-      .horizon = {read_count(file, "periods", physics::Integration::most_periods),
-                  static_cast<int>(read_count(file, "phases", physics::Phases::most))},
-      .settings = Json::parse(file.text("settings"), name),
-      .results = Json::parse(file.text("results"), name),
-  };
-  if (file.text("resonance") != name_of(model.resonance))
-    file.refuse("it uses an unknown measure of resonance");
-  const std::vector<Index> widths = model.network.widths();
-  if (widths.front() != feature_count || widths.back() == 0)
-    file.refuse("its network has the wrong inputs or outputs");
-  // Or every system would quietly be called unstable.
-  if (!all(isfinite(ravel(Tensors{ravel(model.network), model.centre, 1 / model.scale}))).item<bool>())
-    file.refuse("some of its weights are not finite");
-  return model;
+  return read_model(ModelFile::load(path, file_kind), path.string());
 }
+
+std::vector<Model> builtin_models() { return {read_builtin(planar_bytes), read_builtin(spatial_bytes)}; }
 
 }  // namespace orrery::app::circumbinary

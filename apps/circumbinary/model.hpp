@@ -3,27 +3,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include <orrery/ml/nn/mlp.hpp>
 
+#include "circumbinary/features.hpp"
 #include "circumbinary/simulation.hpp"
 #include "common/json.hpp"
 
 namespace orrery::app::circumbinary {
-
-// The authors' two measures of nearness to a mean-motion resonance, from the period ratio z = a^1.5.
-enum class Resonance : std::uint8_t {
-  fraction,  // (z - floor z) / 2, as in the paper.
-  distance,  // From z to the nearest integer.
-};
-const char* name_of(Resonance resonance);
-Resonance resonance_named(std::string_view name);
-
-// A network's inputs before scaling: a float32 row (mu, offset, e, resonance) for each system.
-inline constexpr Index feature_count = 4;
-Tensor features(std::span<const System> systems, Resonance resonance);
 
 struct Interval {
   double low = 0;
@@ -34,7 +22,11 @@ struct Interval {
 
 // The box of systems that a network was trained on.
 struct Coverage {
-  Interval e, mu, offset;
+  Interval e, mu, offset, e_planet, inclination;
+  // Whether the outermost systems were stable, so that wider orbits can be taken to be.
+  bool is_stable_beyond = false;
+
+  bool contains_but_for_offset(const System& system) const;
 };
 
 // A trained classifier, and all that is needed to use it rightly.
@@ -44,7 +36,7 @@ struct Model {
   // The network takes (features - centre) / scale.
   Tensor centre;
   Tensor scale;
-  Resonance resonance = Resonance::fraction;
+  Features features;
   Coverage coverage;
   Horizon horizon;
   // Of its training.
@@ -56,7 +48,8 @@ struct Model {
 };
 
 void save_model(const std::filesystem::path& path, const Model& model);
-// An empty path gives the built-in model.
 Model load_model(const std::filesystem::path& path);
+// The one for the paper's planets, then the one for eccentric and inclined ones.
+std::vector<Model> builtin_models();
 
 }  // namespace orrery::app::circumbinary

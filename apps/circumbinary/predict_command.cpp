@@ -1,101 +1,182 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/core.h>
 
+#include <orrery/core/ranks.hpp>
+
 #include "circumbinary/commands.hpp"
-#include "circumbinary/prediction.hpp"
-#include "common/progress.hpp"
+#include "circumbinary/critical.hpp"
+#include "circumbinary/system_source.hpp"
+#include "circumbinary/uncertainty.hpp"
+#include "common/spanning_command.hpp"
 
 namespace orrery::app::circumbinary {
 namespace {
 
-std::string explain(Method method, const System& system) {
-  if (method == Method::simulation) return "the model's training did not cover this system";
-  return fmt::format("a is {:.3g} times the Holman-Wiegert limit", 1 + offset(system));
+std::string explain(const Predictor::Choice& choice, const System& system) {
+  if (choice.model == nullptr) return "no model's training covered this system and horizon";
+  const Features& features = choice.model->features;
+  return fmt::format("a is {:.3g} times the {} limit", 1 + features.offset(system),
+                     features.is_spatial ? "refitted Georgakarakos" : "Holman-Wiegert");
 }
 
-class Predict : public Command {
+// Those of a posterior's samples, which add up to 1.
+std::vector<double> weights_of(const io::Table& table) {
+  const char* name = table.has("weights") ? "weights" : "weight";
+  std::vector<double> weights = table.has(name) ? table.numbers(name) : std::vector(table.rows(), 1.0);
+  for (Index row = 0; row < table.rows(); ++row)
+    if (weights[row] < 0) table.reject(row, name, "a weight cannot be negative");
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  if (sum == 0) table.reject(0, name, "every weight is 0");
+  for (double& weight : weights) weight /= sum;
+  return weights;
+}
+
+class Predict : public SpanningCommand {
  public:
   void declare(Options& options) override {
-    constexpr Options::Range any{-HUGE_VAL, HUGE_VAL};  // `find_fault` says what is wrong with a value.
-    options.number("-a,--semi-major-axis", a_, any, "The planet's, in units of the binary's");
-    options.number("-e,--eccentricity", e_, any, "The binary's");
-    options.number("-m,--mu", mu_, any, "The lighter star's share of the total mass");
-    options.path("--input", input_, "Instead, a table with the columns e, mu and a");
+    options.path("--input", input_, "A table of systems, instead of the options below");
     options.path("--out", out_, "The table to write, with probability, stable and method added");
-    options.path("--model", model_path_, "A model from `train`, instead of the built-in one");
+    options.path("--posterior", posterior_, "A table of samples of one system, which gets one probability");
+    options.flag("--critical", critical_, "Also find the semi-major axis beyond which all is stable");
+    options.count("--samples", samples_, {1, 1e6}, "Draws from a system's uncertainties");
+    options.path("--model", model_path_, "A model from `train`, instead of the built-in ones");
     options.flag("--force", force_, "Drop an unfinished run with other settings");
-    options.exclude("--input", {"--semi-major-axis", "--eccentricity", "--mu"});
+    given_.declare(options);
+    horizon_.declare(options);
+    options.exclude("--posterior", {"--input", "--out", "--critical"});
   }
 
   Outcome run(const Context& context) override {
-    if (!input_.empty() && !out_.empty()) return predict_table(context);
-    if (a_ && e_ && mu_ && out_.empty()) return predict_one({.e = *e_, .mu = *mu_, .a = *a_}, context);
-    throw InputError("give one system with all of -a, -e and -m, or a table with both --input and --out");
+    const Given given = given_.read();
+    if (input_.empty() != out_.empty() || (input_.empty() && posterior_.empty() && given.items.empty()))
+      throw InputError(usage);
+    predictor_ = Predictor::load(model_path_, context);
+    horizon_.default_to(predictor_.horizon);
+    predictor_.horizon = horizon_.common();
+    if (!posterior_.empty()) return predict_posterior(given);
+    return input_.empty() ? predict_one(given) : predict_table(given);
   }
 
  private:
-  Outcome predict_one(const System& system, const Context& context) const {
-    if (const auto fault = physics::find_fault(system))
-      throw InputError(fmt::format("-{} {}", fault->parameter.front(), fault->cause));
-    if (system.mu > 0.5) note(fmt::format("-m: {}", heavier_star_note));
+  static constexpr const char* usage =
+      "give one system with all of -a, -e and -m, or in real units, or a table with both --input and --out";
 
-    const Model model = load_model(model_path_);
-    const Predictions predictions = predict(model, {&system, 1}, context.seed, nullptr);
-    const bool stable = predictions.stable().front();
-    const double probability = predictions.probability.front();
-    const Method method = predictions.method.front();
-    return {Json{{"stable", stable},
-                 {"probability", probability},
-                 {"method", name_of(method)},
-                 {"e", system.e},
-                 {"mu", system.mu},
-                 {"a", system.a},
-                 {"offset", offset(system)}}
-                .with(model.horizon.to_json()),
-            fmt::format("{} (probability {:.3f} of lasting {} binary periods, by {}: {})\n",
-                        stable ? "Stable" : "Unstable", probability, model.horizon.periods, name_of(method),
-                        explain(method, system))};
+  Outcome verdict(double probability, Method method, const std::string& how) const {
+    const bool stable = probability >= 0.5;
+    return {Json{{"stable", stable}, {"probability", probability}, {"method", name_of(method)}}.with(
+                horizon_.to_json()),
+            fmt::format("{} (probability {:.3f} of lasting {}, by {}: {})\n", stable ? "Stable" : "Unstable",
+                        probability, horizon_.describe(), name_of(method), how)};
   }
 
-  Outcome predict_table(const Context& context) const {
+  Outcome predict_one(const Given& given) const {
+    const Elements centre = given.centred();
+    if (const auto fault = centre.find_fault(!critical_); fault && is_omission(*fault))
+      throw InputError(fmt::format("{} {}. Usage: {}", fault->parameter, fault->cause, usage));
+    Given::require_valid(centre, !critical_);
+
+    Outcome outcome{horizon_.to_json()};
+    if (centre.places_planet()) {
+      const System system = centre.system();
+      const std::int64_t periods = horizon_.periods_for(centre);
+      const Predictions mean =
+          predict_within_errors(predictor_, {&centre, 1}, {&given, 1}, samples_, horizon_, nullptr);
+      outcome = verdict(mean.probability.front(), mean.method.front(),
+                        given.is_fixed() ? explain(predictor_.choose(system, periods), system)
+                                         : fmt::format("the mean of {} draws within the errors", samples_));
+      outcome.json = outcome.json.with({{"periods", periods}, {"offset", offset(system)}});
+    }
+    outcome.json = outcome.json.with(to_json(centre.completed()));
+    if (critical_) add_critical(outcome, centre);
+    return outcome;
+  }
+
+  void add_critical(Outcome& outcome, const Elements& system) const {
+    const double a = critical_axes(predictor_, {&system, 1}, horizon_, nullptr).front();
+    const double au = a * system.completed().a_bin;
+    outcome.json = outcome.json.with({{"a_critical", a}});
+    if (!std::isnan(au)) outcome.json = outcome.json.with({{"a_p_critical", au}});
+    outcome.text +=
+        std::isnan(a)
+            ? fmt::format("No distance was found to be unstable for {}.\n", horizon_.describe())
+            : fmt::format("The critical semi-major axis for {} is {:.4g} binary separations{}.\n",
+                          horizon_.describe(), a, std::isnan(au) ? "" : fmt::format(", or {:.4g} au", au));
+  }
+
+  Predictions predict_rows(const SystemTable& input, const Given& given, std::int64_t samples,
+                           const Workspace* workspace) const {
+    const std::vector<std::int64_t> periods = periods_of_rows(input, horizon_);
+    if (given.is_fixed() && !input.has_errors()) return predictor_(input.systems(), periods, workspace);
+    return predict_within_errors(predictor_, input.rows, input.uncertainties(given), samples, horizon_,
+                                 workspace);
+  }
+
+  Outcome predict_posterior(const Given& given) const {
+    const SystemTable input = SystemTable::read(posterior_, given);
+    const std::vector<double> weights = weights_of(input.table);
+    const Predictions each = predict_rows(input, given, 1 + (samples_ - 1) / input.table.rows(), nullptr);
+    const double mean = std::inner_product(weights.begin(), weights.end(), each.probability.begin(), 0.0);
+    Outcome outcome =
+        verdict(std::min(mean, 1.0), std::ranges::max(each.method),
+                fmt::format("the mean of {} samples, {}", weights.size(), each.describe_methods()));
+    outcome.json = outcome.json.with({{"rows", input.table.rows()}, {"methods", each.count_methods()}});
+    return outcome;
+  }
+
+  Outcome predict_table(const Given& given) const {
     const auto partial = prepare_file(out_, std::vector{input_, model_path_});
-    const Model model = load_model(model_path_);
-    SystemTable input = read_systems(input_);
-    const Json settings{{"command", "circumbinary predict"},
-                        {"systems", fingerprint(input.systems)},
-                        {"model", model.settings},
-                        {"seed", context.seed}};
+    SystemTable input = SystemTable::read(input_, given, critical_ ? Needs::binary : Needs::planet);
+    const bool has_planets = std::ranges::any_of(input.rows, &Elements::places_planet);
+    if (has_planets && critical_) input = SystemTable::from(std::move(input.table), given);
+    const Json settings = Json{{"command", "circumbinary predict"},
+                               {"systems", fingerprint(input.rows)},
+                               {"errors", input.has_errors() ? fingerprint(io::to_csv(input.table)) : "none"},
+                               {"samples", samples_}}
+                              .with(given.to_json())
+                              .with(predictor_.settings())
+                              .with(horizon_.to_json());
 
     Workspace workspace(partial, settings, force_);
-    const Predictions predictions = predict(model, input.systems, context.seed, &workspace);
-    const std::vector<bool> stable = predictions.stable();
-    input.table.add("probability", predictions.probability).add("stable", stable);
-    input.table.add_text("method", [&](Index row) { return name_of(predictions.method[row]); });
-    io::write_table(out_, input.table);
+    io::Table table = input.table;
+    Outcome outcome{Json{{"out", out_.string()}, {"rows", table.rows()}}.with(horizon_.to_json())};
+    if (has_planets) {
+      const Predictions predictions = predict_rows(input, given, samples_, &workspace);
+      const std::vector<bool> stable = predictions.stable();
+      if (horizon_.varies()) table.add("periods", periods_of_rows(input, horizon_));
+      table.add("probability", predictions.probability).add("stable", stable);
+      table.add_text("method", [&](Index row) { return name_of(predictions.method[row]); });
+      const std::int64_t count = std::count(stable.begin(), stable.end(), true);
+      outcome.json = outcome.json.with({{"stable", count}, {"methods", predictions.count_methods()}});
+      outcome.text = fmt::format("{} of {} systems are stable for {} ({}). ", count, table.rows(),
+                                 horizon_.describe(), predictions.describe_methods());
+    }
+    if (critical_) add_critical(table, input.rows, workspace);
+    if (ranks::is_first()) io::write_table(out_, table);
     workspace.finish();
-
-    const std::int64_t stable_count = std::count(stable.begin(), stable.end(), true);
-    return {Json{{"out", out_.string()},
-                 {"rows", input.table.rows()},
-                 {"stable", stable_count},
-                 {"methods", predictions.count_methods()}}
-                .with(model.horizon.to_json()),
-            is_stream(out_)
-                ? ""
-                : fmt::format("{} of {} systems are stable for {} binary periods ({}). Wrote {}.\n",
-                              stable_count, input.table.rows(), model.horizon.periods,
-                              predictions.describe_methods(), out_.string())};
+    outcome.text = is_stream(out_) ? "" : fmt::format("{}Wrote {}.\n", outcome.text, out_.string());
+    return outcome;
   }
 
-  std::optional<double> a_;
-  std::optional<double> e_;
-  std::optional<double> mu_;
+  void add_critical(io::Table& table, std::span<const Elements> rows, const Workspace& workspace) const {
+    std::vector<double> axes = critical_axes(predictor_, rows, horizon_, &workspace);
+    table.add("a_critical", axes);
+    for (std::size_t row = 0; row < rows.size(); ++row) axes[row] *= rows[row].completed().a_bin;
+    if (std::ranges::any_of(axes, [](double au) { return !std::isnan(au); })) table.add("a_p_critical", axes);
+  }
+
   std::filesystem::path input_;
   std::filesystem::path out_;
+  std::filesystem::path posterior_;
   std::filesystem::path model_path_;
+  bool critical_ = false;
+  std::int64_t samples_ = 2000;
   bool force_ = false;
+  GivenOptions given_;
+  HorizonOptions horizon_;
+  Predictor predictor_;
 };
 
 }  // namespace

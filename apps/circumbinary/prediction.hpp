@@ -9,12 +9,8 @@
 
 namespace orrery::app::circumbinary {
 
-enum class Method : std::uint8_t { network, rule, simulation };
+enum class Method : std::uint8_t { rule, network, simulation };
 const char* name_of(Method method);
-
-// The paper's rule holds only where it was tested: far from the Holman-Wiegert line, for the paper's binaries
-// and its horizon. A network is trusted only where it was trained. Anything else is integrated.
-Method choose_method(const Model& model, const System& system);
 
 struct Predictions {
   std::vector<double> probability;  // That the system is stable. The rule and a simulation give 0 or 1.
@@ -26,8 +22,29 @@ struct Predictions {
   std::string describe_methods() const;
 };
 
-// The seed and the workspace, which may be null, serve the simulations.
-Predictions predict(const Model& model, std::span<const System> systems, std::uint64_t seed,
-                    const Workspace* workspace);
+// A network is trusted only where it was trained, and for its own horizon. A rule holds only where it was
+// tested: far from the boundary. Anything else is integrated.
+struct Predictor {
+  // With the model at this path, or both built-in ones if it is empty, and for their horizon.
+  static Predictor load(const std::filesystem::path& path, const Context& context);
+
+  std::vector<Model> models;  // The first that can answer does.
+  Horizon horizon;
+  std::uint64_t seed = 0;
+  const Context* context = nullptr;
+
+  struct Choice {
+    Method method = Method::simulation;
+    const Model* model = nullptr;
+  };
+  Choice choose(const System& system, std::int64_t periods) const;
+
+  // `periods`, if not empty, has each system's own horizon. The workspace serves the simulations, and `part`
+  // tells apart the calls that share one.
+  Predictions operator()(std::span<const System> systems, std::span<const std::int64_t> periods = {},
+                         const Workspace* workspace = nullptr, const std::string& part = "") const;
+
+  Json settings() const;
+};
 
 }  // namespace orrery::app::circumbinary

@@ -38,7 +38,7 @@ class Reproduce : public Command {
           force_ && std::filesystem::equivalent(std::filesystem::absolute(path).parent_path(), out_, ignored))
         throw InputError(fmt::format(
             "{} is an input, and lies in the folder to be replaced; give another --out", path.string()));
-      const SystemTable input = read_systems(path);
+      const SystemTable input = SystemTable::read(path);
       test_files.push_back({path.filename(), Contest(input)});
       test_settings.emplace_back(
           fmt::format("{} ({})", test_files.back().name, fingerprint(io::to_csv(input.table))));
@@ -48,7 +48,7 @@ class Reproduce : public Command {
                         {"seed", context.seed},
                         {"test", test_settings}};
     const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      return reproduce_study(Preset::named(preset_), context.seed, test_files, out_, workspace);
+      return reproduce_study(Preset::named(preset_), context, test_files, out_, workspace);
     });
     return {Json{{"out", out_.string()}}.with(results), summarise(results, out_)};
   }

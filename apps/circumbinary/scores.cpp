@@ -14,10 +14,9 @@ namespace {
 
 constexpr std::array envelopes{0.33, 0.2, 0.1, 0.05, 0.02, 0.01};
 
-std::vector<double> beyond(double (*limit)(double, double), std::span<const System> systems) {
+std::vector<double> beyond(double (*limit)(const System&), std::span<const System> systems) {
   std::vector<double> stable;
-  for (const System& system : systems)
-    stable.push_back(system.a > limit(system.e, system.light_mass()) ? 1 : 0);
+  for (const System& system : systems) stable.push_back(system.a > limit(system) ? 1 : 0);
   return stable;
 }
 
@@ -43,8 +42,11 @@ Grid grid_of(const Json& scores, std::span<const char* const> metrics) {
 }  // namespace
 
 Contest::Contest(LabelledSystems truth) : truth_(std::move(truth)) {
-  enter(contender::holman_wiegert, beyond(physics::holman_wiegert, systems()));
-  enter(contender::quarles, beyond(physics::quarles_fit2, systems()));
+  enter(contender::holman_wiegert, beyond(holman_wiegert_limit, systems()));
+  enter(contender::quarles, beyond(quarles_limit, systems()));
+  if (are_circular_and_prograde(systems())) return;
+  enter(contender::georgakarakos, beyond(physics::georgakarakos_outer, systems()));
+  enter(contender::refitted, beyond(physics::georgakarakos_refitted, systems()));
 }
 
 Contest::Contest(const SystemTable& input) : Contest(labelled_systems(input)) {
@@ -79,6 +81,32 @@ Json Contest::scores() const {
   return scores;
 }
 
+std::string Contest::legend() const {
+  if (are_circular_and_prograde(systems())) return scores_legend;
+  return "Each column takes the systems within that share of the refitted Georgakarakos line, or of the "
+         "Holman-Wiegert line for a circular planet in the plane. Positive means stable.";
+}
+
+Json Contest::calibration(std::span<const double> probability) const {
+  struct Bin {
+    double rows = 0, predicted = 0, stable = 0;
+  };
+  std::array<Bin, 10> bins{};
+  for (std::size_t row = 0; row < probability.size(); ++row) {
+    Bin& bin = bins[std::min(bins.size() - 1, static_cast<std::size_t>(probability[row] * bins.size()))];
+    bin = {bin.rows + 1, bin.predicted + probability[row], bin.stable + truth_.stable[row]};
+  }
+  std::vector<Json> filled;
+  double mean_gap = 0;
+  for (const auto [rows, predicted, stable] : bins) {
+    if (rows == 0) continue;
+    filled.push_back(
+        {{"rows", static_cast<Index>(rows)}, {"probability", predicted / rows}, {"stable", stable / rows}});
+    mean_gap += std::abs(predicted - stable) / static_cast<double>(probability.size());
+  }
+  return {{"mean_gap", mean_gap}, {"bins", filled}};
+}
+
 std::vector<Contender> contenders_in(const Json& scores) {
   std::vector<Contender> present;
   for (const Contender& contender : contender::all)
@@ -95,5 +123,15 @@ double score_of(const Json& envelope, const Contender& contender, const char* me
 Grid accuracy_grid(const Json& scores) { return grid_of(scores, std::span(metric_names).first(1)); }
 
 Grid full_scores_grid(const Json& scores) { return grid_of(scores, metric_names); }
+
+Grid calibration_grid(const Json& calibration) {
+  Grid grid{{"Probability"}, {"Share stable"}, {"Systems"}};
+  for (const Json& bin : calibration["bins"].items()) {
+    grid[0].push_back(fmt::format("{:.3f}", bin["probability"].number()));
+    grid[1].push_back(fmt::format("{:.3f}", bin["stable"].number()));
+    grid[2].push_back(bin["rows"].dump());
+  }
+  return grid;
+}
 
 }  // namespace orrery::app::circumbinary

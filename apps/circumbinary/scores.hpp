@@ -25,7 +25,10 @@ inline constexpr Contender paper_recipe{"paper_recipe", "Paper's network, traine
 inline constexpr Contender published{"published", "Paper's predictions", colour::vermilion, 2};
 inline constexpr Contender holman_wiegert{"holman_wiegert", "Holman-Wiegert", colour::black, 3};
 inline constexpr Contender quarles{"quarles", "Quarles, fit 2", colour::purple, 5};
-inline constexpr std::array all{model, orrery, paper_recipe, published, holman_wiegert, quarles};
+inline constexpr Contender georgakarakos{"georgakarakos", "Georgakarakos, outer", colour::orange, 2};
+inline constexpr Contender refitted{"georgakarakos_refitted", "Georgakarakos, refitted", colour::green, 4};
+inline constexpr std::array all{model,          orrery,  paper_recipe,  published,
+                                holman_wiegert, quarles, georgakarakos, refitted};
 }  // namespace contender
 
 inline constexpr std::array metric_names{"accuracy", "precision", "recall"};
@@ -36,7 +39,8 @@ inline constexpr const char* scores_legend =
 // where an envelope is "all" or a width such as "0.05".
 class Contest {
  public:
-  // The Holman-Wiegert and Quarles criteria always take part.
+  // The Holman-Wiegert and Quarles criteria always take part, and Georgakarakos's if any planet is eccentric
+  // or inclined.
   explicit Contest(LabelledSystems truth);
   // So do the paper's predictions, if the table has them in the column paper_probability.
   explicit Contest(const SystemTable& input);
@@ -45,6 +49,9 @@ class Contest {
   // `probability` has one value for each system.
   void enter(const Contender& contender, std::vector<double> probability);
   Json scores() const;
+  std::string legend() const;
+  // In ten bins of probability, how it compares with the share of systems that are stable.
+  Json calibration(std::span<const double> probability) const;
 
  private:
   Json scores_within(double envelope) const;
@@ -62,5 +69,6 @@ double score_of(const Json& envelope, const Contender& contender, const char* me
 Grid accuracy_grid(const Json& scores);
 // Three rows for each contender.
 Grid full_scores_grid(const Json& scores);
+Grid calibration_grid(const Json& calibration);
 
 }  // namespace orrery::app::circumbinary

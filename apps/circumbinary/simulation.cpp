@@ -1,47 +1,64 @@
 #include "circumbinary/simulation.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <orrery/core/threads.hpp>
 
-#include "common/sweep.hpp"
-
 namespace orrery::app::circumbinary {
 
-void Horizon::declare(Options& options) {
-  options.count("--periods", periods, {1, physics::Integration::most_periods},
-                "Binary periods that an orbit must last");
-  options.count("--phases", phases, {1, physics::Phases::most}, "Random starting angles for each system");
-}
-
-LabelledSystems Simulation::run(std::vector<System> systems, const std::string& label,
-                                const Workspace* workspace) const {
-  const physics::Integration integration{.periods = horizon.periods, .steps = steps, .precision = precision};
-  const auto survivors = [&](std::int64_t first, std::int64_t count) {
-    const auto chunk = std::span<const System>(systems).subspan(first, count);
+Sweep Simulation::sweep(const std::string& label, std::int64_t items,
+                        std::function<Chunk(std::int64_t, std::int64_t)> chunk) const {
+  constexpr double operations_per_period = 2e3;
+  const double orbits = static_cast<double>(items) * horizon.phases;
+  const Device device =
+      context != nullptr && items > 0
+          ? context->device_for({orbits * static_cast<double>(horizon.periods) * operations_per_period})
+          : Device::cpu;
+  const auto survivors = [*this, device, chunk = std::move(chunk)](std::int64_t first, std::int64_t count) {
+    const auto [systems, periods] = chunk(first, count);
+    const physics::Integration integration{.periods = horizon.periods,
+                                           .steps = steps,
+                                           .precision = precision,
+                                           .periods_of_each = periods,
+                                           .device = device};
     const physics::Phases phases{horizon.phases, seed, static_cast<std::uint64_t>(first)};
     std::vector<double> counts;
     if (labels_only) {
-      for (const bool all : physics::all_survive(chunk, phases, integration))
+      for (const bool all : physics::all_survive(systems, phases, integration))
         counts.push_back(all ? phases.count : 0);
     } else {
-      for (const int some : physics::count_survivors(chunk, phases, integration)) counts.push_back(some);
+      for (const int some : physics::count_survivors(systems, phases, integration)) counts.push_back(some);
     }
     return counts;
   };
-  constexpr int orbits_per_thread = 160;
-  const std::vector<double> counts =
-      run_sweep({.label = label,
-                 .items = std::ssize(systems),
-                 .smallest_chunk = std::max(1, orbits_per_thread * threads() / horizon.phases),
-                 .compute = survivors},
-                workspace);
+  // Lanes stand idle while a chunk's slowest orbit ends. But over a long horizon a chunk is long unsaved.
+  const auto orbits_per_thread = std::clamp<std::int64_t>(25'600'000 / horizon.periods, 320, 2560);
+  const std::int64_t orbits_to_keep_busy = device == Device::cuda ? 2'000'000 : orbits_per_thread * threads();
+  return {.label = label,
+          .items = items,
+          .smallest_chunk = std::max<std::int64_t>(1, orbits_to_keep_busy / horizon.phases),
+          .compute = survivors};
+}
 
-  LabelledSystems labelled{std::move(systems)};
-  for (const double count : counts) {
+LabelledSystems Simulation::labels(std::span<const double> survivors) const {
+  LabelledSystems labelled;
+  for (const double count : survivors) {
     labelled.stable.push_back(count == horizon.phases ? 1 : 0);
     if (!labels_only) labelled.fraction.push_back(count / horizon.phases);
   }
+  return labelled;
+}
+
+LabelledSystems Simulation::run(std::vector<System> systems, const std::string& label,
+                                const Workspace* workspace, std::span<const std::int64_t> periods) const {
+  const auto chunk = [&](std::int64_t first, std::int64_t count) {
+    Chunk some{{systems.begin() + first, systems.begin() + first + count}};
+    if (!periods.empty()) some.periods.assign(periods.begin() + first, periods.begin() + first + count);
+    return some;
+  };
+  LabelledSystems labelled = labels(run_sweep(sweep(label, std::ssize(systems), chunk), workspace));
+  labelled.systems = std::move(systems);
   return labelled;
 }
 

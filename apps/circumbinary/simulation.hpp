@@ -1,28 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <orrery/physics/survival.hpp>
 
+#include "circumbinary/horizon.hpp"
 #include "circumbinary/systems.hpp"
-#include "common/json.hpp"
-#include "common/options.hpp"
-#include "common/workspace.hpp"
+#include "common/command.hpp"
+#include "common/sweep.hpp"
 
 namespace orrery::app::circumbinary {
-
-// What "stable" means: every one of `phases` orbits lasts `periods` binary periods. The defaults are the
-// paper's.
-struct Horizon {
-  std::int64_t periods = physics::Integration{}.periods;
-  int phases = physics::Phases{}.count;
-
-  void declare(Options& options);
-  Json to_json() const { return {{"periods", periods}, {"phases", phases}}; }
-  bool operator==(const Horizon&) const = default;
-};
 
 struct Simulation {
   Horizon horizon;
@@ -30,10 +21,21 @@ struct Simulation {
   bool labels_only = false;
   int steps = physics::Integration{}.steps;
   physics::Precision precision = physics::Precision::automatic;
+  const Context* context = nullptr;  // It chooses the device. Without it, that is the CPU.
+
+  // Some systems, and each one's horizon in binary periods, unless they all have `horizon.periods`.
+  struct Chunk {
+    std::vector<System> systems;
+    std::vector<std::int64_t> periods;
+  };
+  // Counts the survivors of `items` systems, which it asks for as it goes.
+  Sweep sweep(const std::string& label, std::int64_t items,
+              std::function<Chunk(std::int64_t first, std::int64_t count)> chunk) const;
+  LabelledSystems labels(std::span<const double> survivors) const;
 
   // Shows its progress under `label`, and saves it if there is a workspace.
-  LabelledSystems run(std::vector<System> systems, const std::string& label,
-                      const Workspace* workspace) const;
+  LabelledSystems run(std::vector<System> systems, const std::string& label, const Workspace* workspace,
+                      std::span<const std::int64_t> periods = {}) const;
 };
 
 }  // namespace orrery::app::circumbinary

@@ -7,6 +7,7 @@
 #include <orrery/core/philox.hpp>
 
 #include "circumbinary/figures.hpp"
+#include "circumbinary/population.hpp"
 #include "circumbinary/prediction.hpp"
 #include "circumbinary/published.hpp"
 #include "circumbinary/training.hpp"
@@ -34,10 +35,10 @@ struct Case {
 
 class Study {
  public:
-  Study(const Preset& preset, std::uint64_t seed, const std::filesystem::path& folder,
+  Study(const Preset& preset, const Context& context, const std::filesystem::path& folder,
         const Workspace& workspace)
       : preset_(preset),
-        seed_(seed),
+        context_(context),
         folder_(folder),
         workspace_(workspace),
         report_(folder, "The stability of circumbinary planets") {}
@@ -65,16 +66,18 @@ class Study {
 
  private:
   // Each set of systems has a seed of its own, so none repeats another.
-  std::uint64_t next_seed() { return philox(seed_, sets_made_++, 1)[0]; }
+  std::uint64_t next_seed() { return philox(context_.seed, sets_made_++, 1)[0]; }
 
   LabelledSystems simulate(std::vector<System> systems, const std::string& label, bool labels_only) {
-    return Simulation{.seed = next_seed(), .labels_only = labels_only}.run(std::move(systems), label,
-                                                                           &workspace_);
+    return Simulation{.seed = next_seed(), .labels_only = labels_only, .context = &context_}.run(
+        std::move(systems), label, &workspace_);
   }
 
   LabelledSystems simulate_table(const Case& study, const std::string& purpose, std::int64_t count,
                                  double envelope, bool labels_only) {
-    auto systems = Population{study.mu, envelope}.draw(count, next_seed());
+    Population population{.envelope = envelope};
+    if (study.mu) population.given.items.push_back({&quantity_named("mu"), {.parameters = {*study.mu}}});
+    auto systems = population.draw(0, count, next_seed()).systems();
     LabelledSystems labelled =
         simulate(std::move(systems), fmt::format("{}: {} systems", study.title, purpose), labels_only);
     io::write_table(folder_ / fmt::format("{}_{}.csv", study.key, purpose),
@@ -84,15 +87,19 @@ class Study {
 
   void train(Case& study, const Contender& contender, const Recipe& recipe, const LabelledSystems& data) {
     const std::string file = fmt::format("{}_{}.safetensors", study.key, contender.key);
-    const Model model = Training{.recipe = recipe, .seed = seed_}.run(
+    const Model model = Training{.recipe = recipe, .seed = context_.seed, .context = &context_}.run(
         data, fmt::format("{}: {}", study.title, contender.title), workspace_ / file);
     save_model(folder_ / file, model);
     study.networks.push_back({contender, model});
   }
 
+  Predictions predict(const Model& model, std::span<const System> systems) const {
+    return Predictor{{model}, model.horizon, context_.seed, &context_}(systems);
+  }
+
   Json score(const Case& study, Contest contest) const {
     for (const auto& [contender, model] : study.networks)
-      contest.enter(contender, predict(model, contest.systems(), seed_, nullptr).probability);
+      contest.enter(contender, predict(model, contest.systems()).probability);
     return contest.scores();
   }
 
@@ -146,7 +153,7 @@ class Study {
     std::vector<GridPrediction> predictions;
     predictions.reserve(slice.networks.size());
     for (const auto& [contender, model] : slice.networks)
-      predictions.push_back({contender, predict(model, grid.systems, seed_, nullptr).stable()});
+      predictions.push_back({contender, predict(model, grid.systems).stable()});
     report_.figure(island_map(grid, predictions));
   }
 
@@ -191,7 +198,7 @@ class Study {
   }
 
   const Preset& preset_;
-  std::uint64_t seed_;
+  const Context& context_;
   std::uint64_t sets_made_ = 0;
   std::filesystem::path folder_;
   const Workspace& workspace_;
@@ -208,9 +215,9 @@ Preset Preset::named(const std::string& name) {
   return {.slice_systems = 30'000, .general_systems = 80'000, .test_systems = 25'000, .map_side = 130};
 }
 
-Json reproduce_study(const Preset& preset, std::uint64_t seed, std::span<const TestFile> test_files,
+Json reproduce_study(const Preset& preset, const Context& context, std::span<const TestFile> test_files,
                      const std::filesystem::path& folder, const Workspace& workspace) {
-  return Study(preset, seed, folder, workspace).run(test_files);
+  return Study(preset, context, folder, workspace).run(test_files);
 }
 
 }  // namespace orrery::app::circumbinary

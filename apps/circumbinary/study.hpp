@@ -6,6 +6,7 @@
 #include <string>
 
 #include "circumbinary/scores.hpp"
+#include "common/command.hpp"
 #include "common/json.hpp"
 #include "common/workspace.hpp"
 
@@ -29,7 +30,7 @@ struct TestFile {
 
 // Simulates, trains and scores both of the paper's cases. Writes the tables, models, figures and report.html
 // to `folder`, and returns the scores.
-Json reproduce_study(const Preset& preset, std::uint64_t seed, std::span<const TestFile> test_files,
+Json reproduce_study(const Preset& preset, const Context& context, std::span<const TestFile> test_files,
                      const std::filesystem::path& folder, const Workspace& workspace);
 
 }  // namespace orrery::app::circumbinary

@@ -1,20 +1,12 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <orrery/core/io/table.hpp>
-#include <orrery/physics/circumbinary.hpp>
-
-#include "common/options.hpp"
+#include "circumbinary/system_table.hpp"
 
 namespace orrery::app::circumbinary {
-
-using System = physics::Circumbinary;
 
 // Beyond this offset from the Holman-Wiegert line the paper uses no network.
 inline constexpr double paper_envelope = 0.2;
@@ -23,35 +15,21 @@ inline constexpr double paper_envelope = 0.2;
 inline constexpr double paper_most_e = 0.99;
 inline constexpr double paper_least_mu = 0.1;
 
-// Said once, in case a ratio of masses was given by mistake.
-inline constexpr const char* heavier_star_note =
-    "a mu above 0.5 is taken as the heavier star's share of the total mass. For a mass ratio q, give q / (1 "
-    "+ q)";
+double holman_wiegert_limit(const System& system);
+double quarles_limit(const System& system);  // Fit 2.
 
-// a / a_HW - 1, where a_HW is the Holman-Wiegert line.
-double offset(const System& system);
-System system_at_offset(double e, double mu, double offset);
+// A smooth guess at the smallest stable a: Holman and Wiegert's for the paper's planets, and Georgakarakos's
+// polynomial, refitted, for eccentric or inclined ones.
+double boundary(const System& system);
+inline double offset(const System& system) { return system.a / boundary(system) - 1; }
+System at_offset(System system, double offset);
 
-// Systems drawn uniformly in e, mu and offset, as in the paper.
-struct Population {
-  static constexpr Options::Range draws_range{1, 5e7};
-
-  std::optional<double> mu;
-  double envelope = paper_envelope;
-
-  void declare(Options& options);
-  std::vector<System> draw(std::int64_t count, std::uint64_t seed) const;
-};
-
-// A user's table, and the systems in its columns e, mu and a.
-struct SystemTable {
-  io::Table table;
-  std::vector<System> systems;
-};
-SystemTable read_systems(const std::filesystem::path& path);
+bool are_circular_and_prograde(std::span<const System> systems);
 
 // The columns e, mu and a.
 io::Table to_table(std::span<const System> systems);
+// Of the numbers that tell them apart: three each, or five.
+std::string fingerprint_of(std::span<const System> systems);
 
 // Systems and what became of them.
 struct LabelledSystems {

@@ -3,27 +3,30 @@
 #include <fmt/core.h>
 
 #include <orrery/core/philox.hpp>
+#include <orrery/core/ranks.hpp>
 
 #include "circumbinary/commands.hpp"
+#include "circumbinary/population.hpp"
 #include "circumbinary/training.hpp"
 #include "common/model_output.hpp"
+#include "common/spanning_command.hpp"
 
 namespace orrery::app::circumbinary {
 namespace {
 
-class Train : public Command {
+class Train : public SpanningCommand {
  public:
   void declare(Options& options) override {
     options.path("--out", out_, "The model to write, a .safetensors file");
     options.flag("--force", force_, "Replace a finished model, or an unfinished run with other settings");
 
     options.heading("Systems");
-    options.path("--input,--data", input_, "A table with e, mu, a, and stable or fraction_stable");
-    options.count("--draws", draws_, {100, Population::draws_range.most},
-                  "Without a table, simulate this many");
+    options.paths("--input,--data", inputs_, "A table of systems, with stable or fraction_stable");
+    options.count("--draws", draws_, {100, 5e7}, "Without a table, simulate this many");
     population_.declare(options);
     horizon_.declare(options);
-    options.exclude("--input", {"--draws", "--mu", "--envelope"});
+    given_.declare(options);
+    options.exclude("--input", {"--draws", "--envelope", "--binaries", "--focus"});
 
     options.heading("Network (the recipe sets the defaults)");
     options.choice("--recipe", recipe_, {"orrery", "paper"}, "Our network and optimiser, or Lam & Kipping's");
@@ -38,32 +41,54 @@ class Train : public Command {
   }
 
   Outcome run(const Context& context) override {
-    const auto partial = prepare_model_file(out_, {&input_, 1});
+    std::vector<std::filesystem::path> files = population_.files();
+    files.insert(files.end(), inputs_.begin(), inputs_.end());
+    const auto partial = prepare_model_file(out_, files);
     // Not the seed itself, or `simulate --draws` would make a test set out of the training set.
     const std::uint64_t systems_seed = philox(context.seed, 0)[0];
-    LabelledSystems data = input_.empty() ? LabelledSystems{population_.draw(draws_, systems_seed)}
-                                          : labelled_systems(read_systems(input_));
-    const Training training{choose_recipe(data.systems), horizon_, context.seed};
+    LabelledSystems data =
+        inputs_.empty()
+            ? LabelledSystems{population_.read(given_.read()).draw(0, draws_, systems_seed).systems()}
+            : read_inputs();
+    const Training training{choose_recipe(data.systems), horizon_, context.seed, &context};
     const Json settings = training.settings().with({{"rows", std::ssize(data.systems)},
-                                                    {"systems", fingerprint(data.systems)},
+                                                    {"systems", fingerprint_of(data.systems)},
                                                     {"labels", fingerprint(data.stable)},
                                                     {"fractions", fingerprint(data.fraction)}});
     if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
 
     Workspace workspace(partial, settings, force_);
-    if (input_.empty())
-      data = Simulation{horizon_, systems_seed}.run(std::move(data.systems), "Simulating", &workspace);
+    if (inputs_.empty())
+      data = Simulation{.horizon = horizon_, .seed = systems_seed, .context = &context}.run(
+          std::move(data.systems), "Simulating", &workspace);
     if (std::ranges::count(data.stable, data.stable.front()) == std::ssize(data.stable))
       throw InputError(fmt::format("every system is {}, so there is no boundary to learn",
                                    data.stable.front() == 1 ? "stable" : "unstable"));
     Model model = training.run(data, "Training", workspace / "checkpoint.safetensors");
     model.settings = settings;
-    save_model(out_, model);
+    if (ranks::is_first()) save_model(out_, model);
     workspace.finish();
     return describe(model);
   }
 
  private:
+  LabelledSystems read_inputs() const {
+    const Given given = given_.read();
+    if (!given.is_fixed()) throw InputError("a distribution is for --draws; with --input, give a number");
+    LabelledSystems all;
+    const auto append = [](auto& whole, const auto& part) {
+      whole.insert(whole.end(), part.begin(), part.end());
+    };
+    for (const std::filesystem::path& path : inputs_) {
+      const LabelledSystems some = labelled_systems(SystemTable::read(path, given));
+      append(all.systems, some.systems);
+      append(all.stable, some.stable);
+      append(all.fraction, some.fraction);
+    }
+    if (all.fraction.size() < all.systems.size()) all.fraction.clear();
+    return all;
+  }
+
   Recipe choose_recipe(std::span<const System> systems) const {
     Recipe recipe = recipe_ == "paper" ? Recipe::paper(systems) : Recipe::orrery(systems);
     recipe.resonance = resonance_named(resonance_);
@@ -86,11 +111,12 @@ class Train : public Command {
                         results["validation_accuracy"].number())};
   }
 
-  std::filesystem::path input_;
+  std::vector<std::filesystem::path> inputs_;
   std::filesystem::path out_ = "circumbinary.safetensors";
   bool force_ = false;
   std::int64_t draws_ = 100'000;
-  Population population_;
+  PopulationOptions population_;
+  GivenOptions given_;
   Horizon horizon_;
   std::string recipe_ = "orrery";
   std::string resonance_ = "fraction";

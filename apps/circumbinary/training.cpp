@@ -25,8 +25,27 @@ Interval range_of(std::span<const System> systems, Value value) {
   return {low - margin, high + margin};
 }
 
-Coverage coverage_of(std::span<const System> systems) {
-  return {range_of(systems, &System::e), range_of(systems, &System::light_mass), range_of(systems, offset)};
+// Whether at most one in a thousand of them is not.
+bool outermost_are_stable(const LabelledSystems& data, const Features& features) {
+  constexpr std::int64_t outermost = 2000;
+  std::vector<std::pair<double, double>> labels;  // By offset, outermost first.
+  labels.reserve(data.systems.size());
+  for (std::size_t row = 0; row < data.systems.size(); ++row)
+    labels.emplace_back(-features.offset(data.systems[row]), data.stable[row]);
+  if (std::ssize(labels) < outermost) return false;
+  std::ranges::nth_element(labels, labels.begin() + outermost);
+  return std::count_if(labels.begin(), labels.begin() + outermost,
+                       [](const auto& label) { return label.second == 0; }) <= outermost / 1000;
+}
+
+Coverage coverage_of(const LabelledSystems& data, const Features& features) {
+  const std::span<const System> systems = data.systems;
+  return {range_of(systems, &System::e),
+          range_of(systems, &System::light_mass),
+          range_of(systems, [&](const System& system) { return features.offset(system); }),
+          range_of(systems, &System::e_planet),
+          range_of(systems, &System::inclination),
+          features.is_spatial && outermost_are_stable(data, features)};
 }
 
 Tensor targets_of(const LabelledSystems& data, const Recipe& recipe) {
@@ -36,14 +55,14 @@ Tensor targets_of(const LabelledSystems& data, const Recipe& recipe) {
 }
 
 void choose_scaling(Model& model, const Tensor& inputs, const Recipe& recipe) {
-  model.centre = recipe.is_papers ? zeros({feature_count}, float32) : mean(inputs, 0);
-  const Tensor spread = recipe.is_papers ? ones({feature_count}, float32) : stddev(inputs, 0);
+  model.centre = recipe.is_papers ? zeros({inputs.size(1)}, float32) : mean(inputs, 0);
+  const Tensor spread = recipe.is_papers ? ones({inputs.size(1)}, float32) : stddev(inputs, 0);
   model.scale = where(spread > 1e-6, spread, 1);  // mu may be constant.
 }
 
-nn::Mlp new_network(const Recipe& recipe, Index outputs, const Key& key) {
+nn::Mlp new_network(const Recipe& recipe, Index inputs, Index outputs, const Key& key) {
   std::vector<Index> widths(recipe.depth + 2, recipe.width);
-  widths.front() = feature_count;
+  widths.front() = inputs;
   widths.back() = outputs;
   return recipe.is_papers ? nn::Mlp(widths, relu, key, {.dropout = 0.2}) : nn::Mlp(widths, nn::silu, key);
 }
@@ -75,7 +94,7 @@ Json results_of(const nn::Mlp& network, const Split& split, const History& histo
 }  // namespace
 
 Recipe Recipe::paper(std::span<const System> systems) {
-  const Interval mu = coverage_of(systems).mu;
+  const Interval mu = range_of(systems, &System::light_mass);
   return {.is_papers = true,
           .depth = 6,
           .width = mu.low == mu.high ? 24 : 48,
@@ -87,9 +106,11 @@ Recipe Recipe::paper(std::span<const System> systems) {
 
 Recipe Recipe::orrery(std::span<const System> systems) {
   constexpr Index batch = 512;
-  constexpr Index steps = 16'000;
-  // Past 120 epochs a small set's noise is learnt.
-  const Index epochs = std::clamp<Index>(steps * batch / std::ssize(systems), 40, 120);
+  // Past these epochs a small set's noise is learnt. The labels of other planets than the paper's are
+  // noisier.
+  const Index rows = std::ssize(systems);
+  const Index epochs = are_circular_and_prograde(systems) ? std::clamp<Index>(16'000 * batch / rows, 40, 120)
+                                                          : std::clamp<Index>(1'000 * batch / rows, 25, 120);
   return {.depth = 4, .width = 64, .epochs = epochs, .batch = batch, .rate = 1e-2, .validation_share = 0.1};
 }
 
@@ -108,12 +129,13 @@ Json Training::settings() const { return recipe.to_json().with(horizon.to_json()
 
 Model Training::run(const LabelledSystems& data, const std::string& label,
                     const std::filesystem::path& checkpoint) const {
-  Model model{.resonance = recipe.resonance,
-              .coverage = coverage_of(data.systems),
+  const Features features{!are_circular_and_prograde(data.systems), recipe.resonance};
+  Model model{.features = features,
+              .coverage = coverage_of(data, features),
               .horizon = horizon,
               .settings = settings()};
   const Key key(seed);
-  const Tensor inputs = features(data.systems, recipe.resonance);
+  const Tensor inputs = features.of(data.systems);
   const Tensor targets = targets_of(data, recipe);
   choose_scaling(model, inputs, recipe);
   const Split split = random_split({{"inputs", (inputs - model.centre) / model.scale}, {"targets", targets}},
@@ -131,11 +153,15 @@ Model Training::run(const LabelledSystems& data, const std::string& label,
   const auto loss = [](const nn::Mlp& network, const Batch& batch) {
     return binary_cross_entropy_with_logits(network(batch["inputs"], batch.key), batch["targets"]);
   };
-  model.network = new_network(recipe, targets.size(1), key.fold("weights"));
+  model.network = new_network(recipe, features.count(), targets.size(1), key.fold("weights"));
+  const auto rows_seen = static_cast<double>(recipe.epochs * split.train.rows());
+  const Work work{6 * rows_seen * static_cast<double>(count_parameters(model.network)),
+                  rows_seen / static_cast<double>(recipe.batch)};
   const History history = fit(model.network, loss, split.train, optimiser_of(recipe),
                               {.epochs = recipe.epochs,
                                .batch = recipe.batch,
                                .seed = seed,
+                               .device = context != nullptr ? context->device_for(work) : Device::cpu,
                                .validation = split.held_out,
                                .checkpoint = checkpoint,
                                .on_progress = show});

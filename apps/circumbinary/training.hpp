@@ -33,6 +33,7 @@ struct Training {
   Recipe recipe;
   Horizon horizon;  // What the labels refer to.
   std::uint64_t seed = 0;
+  const Context* context = nullptr;  // It chooses the device. Without it, that is the CPU.
 
   Json settings() const;
 

@@ -4,7 +4,6 @@ app_gw_sources = files(
   'checks.cpp',
   'compare_command.cpp',
   'comparison.cpp',
-  'contours.cpp',
   'coordinates.cpp',
   'corner_plot.cpp',
   'data.cpp',

@@ -8,7 +8,7 @@
 #include <orrery/ml/inference/mixture.hpp>
 #include <orrery/ml/inference/statistics.hpp>
 
-#include "gw/contours.hpp"
+#include "common/contours.hpp"
 #include "gw/figures.hpp"
 
 namespace orrery::app::gw {

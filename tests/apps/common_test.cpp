@@ -35,8 +35,9 @@ BOOST_FIXTURE_TEST_SUITE(every_command, testing::Program)
 
 BOOST_AUTO_TEST_CASE(help_and_version_succeed) {
   BOOST_TEST(run("--version").out.starts_with("orrery 0."));
-  for (const char* command : {"", "circumbinary", "circumbinary predict", "circumbinary simulate",
-                              "circumbinary train", "circumbinary evaluate", "circumbinary reproduce"}) {
+  for (const char* command :
+       {"", "circumbinary", "circumbinary predict", "circumbinary simulate", "circumbinary train",
+        "circumbinary evaluate", "circumbinary map", "circumbinary reproduce"}) {
     const auto finished = run(std::string(command) + " --help");
     BOOST_TEST(finished.status == 0);
     BOOST_TEST(contains(finished.out, "Example:\n  orrery circumbinary"));

@@ -43,7 +43,7 @@ BOOST_AUTO_TEST_CASE(impossible_values_name_their_option) {
 
 BOOST_AUTO_TEST_CASE(a_table_gets_the_answers_of_its_rows) {
   const std::vector<std::array<double, 3>> systems{
-      {0.2, 0.3, 9}, {0.2, 0.3, 3.0}, {0.1, 0.01, 4}, {0.5, 0.2, 3.9}, {0.2, 0.3, 2}};
+      {0.2, 0.3, 9}, {0.2, 0.3, 3.0}, {0.1, 0.0001, 4}, {0.5, 0.2, 3.9}, {0.2, 0.3, 2}};
   std::string text = "e,mu,a,method\n";
   for (const auto [e, mu, a] : systems) text += fmt::format("{},{},{},transit\n", e, mu, a);
   io::write_file("in.csv", text);

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <boost/test/unit_test.hpp>
 
 #include <orrery/core/io/file.hpp>
@@ -22,6 +24,18 @@ BOOST_AUTO_TEST_CASE(they_continue_one_process_to_the_same_bytes) {
   BOOST_TEST(app::Json::parse(finished.out, "stdout")["rows"].number() == 1000);
   BOOST_TEST(io::read_file("out.csv") == io::read_file("unbroken.csv"));
   BOOST_TEST(!fs::exists("out.csv.partial"));
+}
+
+BOOST_AUTO_TEST_CASE(they_train_the_model_of_one_process) {
+  const std::string command =
+      "circumbinary train --draws 1000 --periods 100 --recipe paper --epochs 2 --out ";
+  const auto last_loss = [&](const std::string& out) {
+    return json(command + out)["history"].items().back()["training_loss"].number();
+  };
+  const double alone = last_loss("one.safetensors");
+  ranks = 2;
+  BOOST_TEST(std::abs(last_loss("two.safetensors") / alone - 1) < 1e-4);
+  BOOST_TEST((fs::exists("two.safetensors") && !fs::exists("two.safetensors.partial")));
 }
 
 // Only the first rank looks at the output, so the second is left waiting for it.

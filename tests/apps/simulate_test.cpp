@@ -57,8 +57,10 @@ BOOST_AUTO_TEST_CASE(bad_rows_are_named) {
   check("e,mu,a\n0.1,1.3,3\n", "line 2, column mu");
   check("e,mu,a\n0.1,0.3,0\n", "line 2, column a");
   check("e,mu,a\n0.1,0.3,nan\n", "line 2, column a");
-  check("e,mu,a,e_planet\n0.1,0.3,3,0.2\n", "line 2, column e_planet");
-  check("e,mu,a,Inclination\n0.1,0.3,3,0\n0.1,0.3,3,40\n", "line 3");
+  check("e,mu,a,e_planet\n0.1,0.3,3,1\n", "line 2, column e_planet");
+  check("e,mu,a,Inclination\n0.1,0.3,3,0\n0.1,0.3,3,190\n", "line 3");
+  check("e,mu,a,inclination\n0.1,0.3,3,\n", "line 2, column inclination");
+  check("e,m_a,a\n0.1,0.3,3\n", "column mu is missing");
   BOOST_TEST((!fs::exists("out.csv") && !fs::exists("out.csv.partial")));
 }
 

@@ -6,7 +6,7 @@
 
 #include <orrery/core/io/table.hpp>
 
-namespace orrery::app::gw {
+namespace orrery::app {
 
 using Line = std::vector<std::array<double, 2>>;
 
@@ -42,4 +42,4 @@ class Drawing {
   std::vector<double> layers_, x_, y_;
 };
 
-}  // namespace orrery::app::gw
+}  // namespace orrery::app

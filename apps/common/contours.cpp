@@ -1,4 +1,4 @@
-#include "gw/contours.hpp"
+#include "common/contours.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-namespace orrery::app::gw {
+namespace orrery::app {
 
 double Field::at(Index column, Index row) const {
   return column >= 0 && column < columns && row >= 0 && row < rows ? values[row * columns + column] : 0;
@@ -105,4 +105,4 @@ std::string Drawing::layer(int number) {
   return fmt::format(R"(data using "x":(column("layer") == {} ? column("y") : NaN))", number);
 }
 
-}  // namespace orrery::app::gw
+}  // namespace orrery::app
