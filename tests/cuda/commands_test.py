@@ -76,6 +76,11 @@ class Studies(Commands):
     def check(self, arguments: str) -> None:
         self.assertEqual(self.device_of(f"{arguments} --device cuda", STAND_IN_DRY_RUN="1"), "cuda")
 
+    def test_circumbinary(self) -> None:
+        simulate = "circumbinary simulate --draws 200 --periods 20 --out drawn.csv --device cuda"
+        self.assertEqual(self.device_of(simulate), "cuda")
+        self.check("circumbinary train --input drawn.csv --periods 20 --epochs 1 --out model")
+
     def test_lagrangian(self) -> None:
         self.check("lagrangian train --draws 500 --epochs 1 --iterations 0 --out model")
 
