@@ -113,7 +113,7 @@ BOOST_AUTO_TEST_CASE(a_table_of_many_pieces_keeps_its_rows_in_order) {
   BOOST_TEST((column("again.csv", "a") == column("drawn.csv", "a")));
 }
 
-// The expected errors are 0.165 and 0.205 of the systems, and their difference is known here to 0.01.
+// The expected errors are 0.155 and 0.205 of the systems, and their difference is known here to 0.01.
 // Sampling alone leaves a gap of 0.02 in the calibration.
 BOOST_AUTO_TEST_CASE(the_second_classifier_beats_the_refitted_polynomial) {
   json(
