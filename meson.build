@@ -10,6 +10,15 @@ if cpp.get_id() == 'gcc'
   add_project_arguments('-Wno-stringop-overflow', '-Wno-maybe-uninitialized', language: 'cpp')
 endif
 
+# A parent project's standard and optimisation would otherwise apply, and Orrery is of no use unoptimised.
+# Meson warns about these flags, but version 1.0 ignores the same options in a subproject.
+if meson.is_subproject()
+  add_project_arguments('-std=c++20', '-O3', language: 'cpp')
+endif
+
+# Users' code needs these too, or its copies of Eigen's functions would align matrices differently from ours.
+public_arguments = []
+
 # A named level rather than -march=native, whose tuning costs g++ 12 a quarter of Eigen's speed.
 if host_machine.cpu_family() == 'x86_64'
   isa = get_option('isa')
@@ -22,6 +31,7 @@ if host_machine.cpu_family() == 'x86_64'
     endforeach
   endif
   add_project_arguments('-march=' + isa, '-mprefer-vector-width=512', language: 'cpp')
+  public_arguments += '-march=' + isa
   summary('Vector instructions', isa)
 endif
 
@@ -35,5 +45,8 @@ embed_for_nvrtc = find_program('scripts/embed-for-nvrtc')
 subdir('libcore')
 subdir('libphysics')
 subdir('libml')
-subdir('apps')
-subdir('tests')
+subdir('packaging')
+if not meson.is_subproject()
+  subdir('apps')
+  subdir('tests')
+endif

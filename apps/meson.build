@@ -2,6 +2,7 @@ app_common_library = static_library('orrery-app-common', files(
     'common/command.cpp',
     'common/contours.cpp',
     'common/figure.cpp',
+    'common/interrupt.cpp',
     'common/json.cpp',
     'common/options.cpp',
     'common/progress.cpp',
@@ -24,6 +25,9 @@ subdir('gw')
 subdir('lagrangian')
 subdir('selftest')
 
+# The CUDA, MPI and Ceres modules are found by the run path. Installing removes the folders in `build_rpath` from it.
+module_folders = [meson.project_build_root() / 'libcore/cuda', meson.project_build_root() / 'libcore/mpi']
 orrery = executable('orrery', app_sources,
                     dependencies: [app_common, app_gw, op_catalogue, orrery_identification, orrery_ml, orrery_physics, xsimd],
-                    link_depends: mpi_module, install_rpath: get_option('prefix') / get_option('libdir'), install: true)
+                    link_depends: [cuda_module, mpi_module], build_rpath: ':'.join(module_folders),
+                    install_rpath: '$ORIGIN/..' / get_option('libdir'), install: true)

@@ -18,6 +18,7 @@ core_sources = files(
   'cpu/loops.cpp',
   'cpu/map_kernel.cpp',
   'cpu/matmul_kernel.cpp',
+  'cpu/processor_check.cpp',
   'cpu/reduce_kernel.cpp',
   'cpu/routine_kernel.cpp',
   'cpu/streams.cpp',
@@ -75,10 +76,10 @@ if host_machine.cpu_family() == 'x86_64' and libmvec.found() and cpp.has_functio
   core_arguments += '-DORRERY_LIBMVEC'
 endif
 
+processor_check = '-Wl,--undefined=orrery_check_processor'
 
 core_include = include_directories('include')
 core_library = library('orrery-core', core_sources, include_directories: core_include, dependencies: core_private,
                        cpp_args: core_arguments, install: true)
 orrery_core = declare_dependency(link_with: core_library, include_directories: core_include,
-                                 link_args: cuda_link_arguments + mpi_link_arguments)
-meson.override_dependency('orrery-core', orrery_core)
+                                 link_args: [cuda_link_arguments, mpi_link_arguments, processor_check])

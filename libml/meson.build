@@ -41,4 +41,3 @@ ml_include = include_directories('include')
 ml_library = library('orrery-ml', ml_sources, include_directories: ml_include,
                      dependencies: [orrery_core, dependency('boost'), eigen, fmt, tbb], install: true)
 orrery_ml = declare_dependency(link_with: ml_library, include_directories: ml_include, dependencies: orrery_core)
-meson.override_dependency('orrery-ml', orrery_ml)

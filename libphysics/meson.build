@@ -33,7 +33,6 @@ physics_library = library('orrery-physics', physics_sources, include_directories
                           cpp_args: physics_arguments, dependencies: [orrery_core, fmt, tbb, xsimd], install: true)
 orrery_physics = declare_dependency(link_with: physics_library, include_directories: physics_include,
                                     dependencies: orrery_core)
-meson.override_dependency('orrery-physics', orrery_physics)
 
 subdir('gw')
 subdir('identification')

@@ -22,5 +22,7 @@ subdir('apps')
 subdir('gw')
 subdir('cuda')
 subdir('docs')
+subdir('fuzz')
+subdir('packaging')
 
 subproject('kepler')

@@ -13,6 +13,7 @@
 #include <orrery/core/ranks.hpp>
 #include <orrery/core/threads.hpp>
 
+#include "common/interrupt.hpp"
 #include "common/progress.hpp"
 #include "common/spanning_command.hpp"
 
@@ -151,10 +152,13 @@ int run_program(std::span<const CommandEntry> commands, Arguments arguments) {
     if (json) std::puts(Json{{"error", message}}.dump().c_str());
     if (!is_first) ranks::end_job(message, status);
     std::fprintf(stderr, "orrery: %s\n", message);
+    std::fflush(stdout);
+    end_if_interrupted();
     return status;
   };
   try {
     dispatch(commands, std::move(arguments), json);
+    end_if_interrupted();
     return 0;
   } catch (const InputError& error) {
     return fail(error.what(), 2);

@@ -10,6 +10,7 @@
 
 #include <orrery/core/io/file.hpp>
 
+#include "common/interrupt.hpp"
 #include "common/progress.hpp"
 
 namespace orrery::app {
@@ -71,6 +72,7 @@ data = {3}
   // Gnuplot always announces an animation's number of frames.
   if (!run_gnuplot(folder, script, unfinished, figure.frame_seconds > 0)) {
     fs::remove(unfinished);
+    throw_if_interrupted();  // Ctrl-C reaches gnuplot too.
     fs::remove(picture);
     note(fmt::format("gnuplot is missing or failed, so {} is not drawn; its data and script are saved",
                      picture.string()));

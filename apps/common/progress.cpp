@@ -8,6 +8,8 @@
 
 #include <orrery/core/ranks.hpp>
 
+#include "common/interrupt.hpp"
+
 namespace orrery::app {
 
 std::string format_duration(double seconds) {
@@ -32,6 +34,7 @@ Progress::~Progress() {
 }
 
 void Progress::update(std::int64_t done, std::string_view detail) {
+  throw_if_interrupted();
   if (!first_done_) first_done_ = done;
   if (has_finished_) return;
   has_finished_ = done >= total_;

@@ -15,6 +15,7 @@
 #include <orrery/core/ranks.hpp>
 
 #include "common/command.hpp"
+#include "common/interrupt.hpp"
 #include "common/progress.hpp"
 
 namespace orrery::app {
@@ -31,6 +32,9 @@ std::vector<fs::path> saved_work(const fs::path& folder) {
     if (file.filename().string().find(settings_file) == std::string::npos) files.push_back(file);
   return files;
 }
+
+// A run that writes to a stream cannot be continued, so each has a folder of its own.
+std::string name_for_stream() { return fmt::format("orrery-{}.partial", ::getpid()); }
 
 }  // namespace
 
@@ -51,6 +55,7 @@ Workspace::Workspace(fs::path folder, const Json& settings, bool force) : folder
     ::close(lock_);
     throw;
   }
+  if (folder_.filename() != name_for_stream()) defer_interrupts();
 }
 
 void Workspace::claim(const Json& settings, bool force) {
@@ -80,6 +85,7 @@ Workspace::~Workspace() {
   std::error_code ignored;
   if (!folder_.empty() && saved_work(folder_).empty()) fs::remove_all(folder_, ignored);
   ::close(lock_);
+  stop_deferring_interrupts();
 }
 
 void Workspace::finish() {
@@ -95,7 +101,7 @@ bool is_stream(const fs::path& out) {
 }
 
 fs::path prepare_file(const fs::path& out, std::span<const fs::path> inputs) {
-  if (is_stream(out)) return fs::temp_directory_path() / fmt::format("orrery-{}.partial", ::getpid());
+  if (is_stream(out)) return fs::temp_directory_path() / name_for_stream();
   for (const fs::path& input : inputs)
     if (std::error_code ignored; fs::equivalent(out, input, ignored))
       throw InputError(fmt::format("{} is both an input and the output; give another --out", out.string()));

@@ -48,7 +48,7 @@ class FitRecordings : public Command {
                                                       {"horizon", horizon_.value_or(0)},
                                                       {"seed", context.seed}});
     if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
-    if (!force_ && !std::filesystem::exists(partial)) require_own_report();
+    prepare_report(force_ || std::filesystem::exists(partial));
 
     Workspace workspace(partial, settings, force_);
     const physics::Identification fit = identify(recordings, context.seed, partial);
@@ -62,13 +62,23 @@ class FitRecordings : public Command {
   }
 
  private:
-  // The default folder is named after the model, so it is that model's to write again. Any other might hold
-  // another run's report.
-  void require_own_report() const {
+  void prepare_report(bool may_replace) const {
+    namespace fs = std::filesystem;
+    // A figure's table might have the name of a recording.
+    for (const fs::path& file : recordings_.files())
+      if (std::error_code ignored; fs::equivalent(fs::absolute(file).parent_path(), report_, ignored))
+        throw InputError(fmt::format("{} is both an input and in the report's folder; give another --report",
+                                     file.string()));
+    // The default folder is named after the model, so it is that model's to write again. Any other might hold
+    // another run's report.
     const bool is_default = report_.filename() == out_.stem().string() + "-report";
-    if (!is_default && std::filesystem::exists(report_ / "report.html"))
+    if (!may_replace && !is_default && fs::exists(report_ / "report.html"))
       throw InputError(fmt::format(
           "{} already has a report.html. Give another --report, or --force to replace it", report_.string()));
+    const bool is_new = !fs::exists(report_);
+    make_folder(report_);
+    io::require_writable(report_ / "report.html");
+    if (is_new) fs::remove(report_);
   }
 
   physics::Identification identify(const std::vector<physics::Recording>& recordings, std::uint64_t seed,

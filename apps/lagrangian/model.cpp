@@ -19,6 +19,7 @@ bool is_sound(const Model& model) {
   const nn::StateEncoding& encoding = model.network.parts().encoding;
   const Index columns = 2 * encoding.coordinates() + std::ssize(model.context);
   if (std::ssize(model.range.low) != columns || std::ssize(model.range.high) != columns ||
+      !all(tensor(model.range.low) <= tensor(model.range.high)).item<bool>() ||
       !all(isfinite(ravel(model.network))).item<bool>())
     return false;
   try {

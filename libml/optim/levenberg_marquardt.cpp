@@ -204,9 +204,14 @@ std::vector<double> levenberg_marquardt_tensors(Tensors& weights, const FlatFunc
       break;
     }
     if (checkpoint && checkpoint->is_due()) save();
-    if (options.on_progress &&
-        !options.on_progress({std::ssize(state.losses), state.losses.back(), state.damping}))
-      break;
+    try {
+      if (options.on_progress &&
+          !options.on_progress({std::ssize(state.losses), state.losses.back(), state.damping}))
+        break;
+    } catch (...) {  // As after Ctrl-C.
+      if (checkpoint) save();
+      throw;
+    }
   }
   if (checkpoint) save();
   weights = vector.weights(state.x);

@@ -202,8 +202,14 @@ class Run {
     }
     if (!reports) return true;
     last_report_ = Clock::now();
-    return !options_.on_progress ||
-           options_.on_progress({history_.steps, steps_, share_done(), loss, ends_epoch, history_});
+    try {
+      return !options_.on_progress ||
+             options_.on_progress({history_.steps, steps_, share_done(), loss, ends_epoch, history_});
+    } catch (...) {  // As after Ctrl-C.
+      require_finite_weights();
+      save();
+      throw;
+    }
   }
 
   void end_epoch(double train_loss) {

@@ -46,7 +46,7 @@ std::optional<Fault> find_fault(const Circumbinary& system) {
   return std::nullopt;
 }
 
-Planet starting_planet(const Circumbinary& system, const Phase& phase) {
+Planet starting_planet(const Circumbinary& system, const PlanetPhase& phase) {
   const double e = system.e_planet;
   const double anomaly = eccentric_anomaly(phase.mean_longitude - phase.pericentre_longitude, e);
   const double minor_axis = std::sqrt((1 - e) * (1 + e));

@@ -37,7 +37,7 @@ void require_valid(std::span<const Circumbinary> systems, const Integration& int
       throw InputError(fmt::format("system {}: {} {}", index, fault->parameter, fault->cause));
 }
 
-Orbit start_orbit(const Circumbinary& system, const Phase& phase) {
+Orbit start_orbit(const Circumbinary& system, const PlanetPhase& phase) {
   const auto [position, velocity] = starting_planet(system, phase);
   return {.body = {{position[0], position[1], position[2]}, {velocity[0], velocity[1], velocity[2]}}};
 }
@@ -88,7 +88,7 @@ std::vector<int> survivors(std::span<const Circumbinary> systems, const Phases& 
 
 }  // namespace
 
-Phase Phases::draw(std::size_t system, int phase) const {
+PlanetPhase Phases::draw(std::size_t system, int phase) const {
   const auto longitudes = philox(seed, first_item + system, angle_purpose + phase);
   const auto node = philox(seed, first_item + system, node_purpose + phase);
   return {.mean_longitude = full_turn * unit_interval(longitudes[0]),
@@ -109,12 +109,13 @@ std::vector<bool> all_survive(std::span<const Circumbinary> systems, const Phase
   return stable;
 }
 
-std::vector<std::optional<Planet>> follow_orbits(const Circumbinary& system, std::span<const Phase> phases,
+std::vector<std::optional<Planet>> follow_orbits(const Circumbinary& system,
+                                                 std::span<const PlanetPhase> phases,
                                                  const Integration& integration) {
   require_valid({&system, 1}, integration);
   if (phases.empty()) return {};
   std::vector<Orbit> orbits;
-  for (const Phase& phase : phases) orbits.push_back(start_orbit(system, phase));
+  for (const PlanetPhase& phase : phases) orbits.push_back(start_orbit(system, phase));
   integrate({&system, 1}, 0, orbits, orbits.size(), integration, false);
   std::vector<std::optional<Planet>> planets(orbits.size());
   for (std::size_t index = 0; index < orbits.size(); ++index) {

@@ -40,4 +40,3 @@ gw_library = library('orrery-gw', gw_sources, include_directories: physics_inclu
                      dependencies: [orrery_core, dependency('boost'), dependency('erfa'), eigen, fmt, hdf5, tbb, xsimd],
                      install: true)
 orrery_gw = declare_dependency(link_with: gw_library, include_directories: physics_include, dependencies: orrery_core)
-meson.override_dependency('orrery-gw', orrery_gw)

@@ -38,4 +38,3 @@ identification_library = library('orrery-identification', identification_sources
                                  override_options: ['optimization=2'])
 orrery_identification = declare_dependency(link_with: [identification_library, ceres_module],
                                            dependencies: orrery_physics)
-meson.override_dependency('orrery-identification', orrery_identification)

@@ -48,12 +48,13 @@ bool Machine::is_in(const io::Archive& archive) {
 }
 
 Machine Machine::from_archive(const io::Archive& archive, std::string_view name) {
-  for (const auto& [key, wanted] : label) {
-    if (text_in(archive, key) == wanted) continue;
+  if (!is_in(archive))
+    throw InputError(fmt::format("{}: its kind is '{}', not '{}'", name, text_in(archive, "orrery.kind"),
+                                 label.at("orrery.kind")));
+  if (text_in(archive, "orrery.format") != label.at("orrery.format"))
     throw InputError(
-        fmt::format("{}: its {} is '{}', but a model from this release's `lagrangian fit` has '{}'", name,
-                    key, text_in(archive, key), wanted));
-  }
+        fmt::format("{}: its format is version {}, and this release reads version {}; upgrade Orrery", name,
+                    text_in(archive, "orrery.format"), label.at("orrery.format")));
   const auto stored = [&](const std::string& key) {
     if (!archive.tensors.contains(key)) throw InputError(fmt::format("{}: it has no tensor '{}'", name, key));
     return archive.tensors.at(key);

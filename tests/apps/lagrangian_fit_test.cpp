@@ -165,7 +165,9 @@ BOOST_AUTO_TEST_CASE(bad_recordings_are_refused_by_their_cause) {
   check_refused(fit + "a.csv --time t --angles a,b --horizon 2", "give at most 0.5");
   check_refused(fit + "a.csv --time t --angles a --positions b --form chain", "cannot be fitted");
   check_refused("lagrangian fit a.csv --time t --angles a,b --out a.csv", "both an input and the output");
-  BOOST_TEST(!fs::exists("model.safetensors"));
+  check_refused(fit + "a.csv --time t --angles a,b --report .", "in the report's folder");
+  check_refused(fit + "a.csv --time t --angles a,b --report a.csv/report", "cannot make the folder");
+  BOOST_TEST((!fs::exists("model.safetensors") && !fs::exists("model-report")));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,10 +1,10 @@
 app_tests = executable('app-tests',
-                       files('common_test.cpp', 'predict_test.cpp', 'program.cpp', 'ranks_test.cpp', 'real_systems_test.cpp',
-                             'simulate_test.cpp', 'train_test.cpp'),
+                       files('common_test.cpp', 'faults_test.cpp', 'predict_test.cpp', 'program.cpp', 'ranks_test.cpp',
+                             'real_systems_test.cpp', 'simulate_test.cpp', 'train_test.cpp'),
                        cpp_args: '-DORRERY_PROGRAM="@0@"'.format(orrery.full_path()),
                        dependencies: [app_common, orrery_physics, test_support], build_by_default: false,
                        override_options: test_options)
-foreach suite : ['every_command', 'simulate', 'predict', 'real_systems', 'train', 'reproduce', 'published']
+foreach suite : ['every_command', 'faults', 'simulate', 'predict', 'real_systems', 'train', 'reproduce', 'published']
   test('apps-' + suite, app_tests, args: '--run_test=' + suite, depends: orrery, workdir: meson.project_source_root(),
        timeout: 300)
 endforeach

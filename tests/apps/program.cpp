@@ -6,6 +6,7 @@
 #include <iterator>
 #include <sstream>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <boost/test/unit_test.hpp>
@@ -39,6 +40,13 @@ pid_t start(int ranks, const std::string& arguments, const char* out, const char
   return child;
 }
 
+Finished wait_for(pid_t child, const char* out, const char* err) {
+  int status = 0;
+  waitpid(child, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), io::read_file(out),
+          io::read_file(err)};
+}
+
 bool holds_saved_work(const fs::path& workspace) {
   std::error_code ignored;
   return std::ranges::any_of(fs::directory_iterator(workspace, ignored), [](const fs::path& file) {
@@ -63,10 +71,7 @@ Program::~Program() {
 }
 
 Finished Program::run(const std::string& arguments) {
-  int status = 0;
-  waitpid(start(ranks, arguments, "stdout.txt", "stderr.txt"), &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), io::read_file("stdout.txt"),
-          io::read_file("stderr.txt")};
+  return wait_for(start(ranks, arguments, "stdout.txt", "stderr.txt"), "stdout.txt", "stderr.txt");
 }
 
 app::Json Program::json(const std::string& arguments) {
@@ -89,6 +94,12 @@ void Program::start_and_freeze(const std::string& arguments, const fs::path& wor
   }
   frozen_ = child;
   ::kill(child, SIGSTOP);
+}
+
+Finished Program::signal_frozen(int number) {
+  ::kill(frozen_, number);
+  ::kill(frozen_, SIGCONT);
+  return wait_for(std::exchange(frozen_, 0), "frozen-stdout.txt", "frozen-stderr.txt");
 }
 
 void Program::kill_frozen() {

@@ -31,6 +31,8 @@ class Program {
 
   // Starts a command, and freezes it once it has saved some work in the folder `workspace`.
   void start_and_freeze(const std::string& arguments, const std::filesystem::path& workspace);
+  // Lets it go on with this signal, and waits for its end.
+  Finished signal_frozen(int number);
   void kill_frozen();
 
   int ranks = 1;  // Above 1, mpirun starts the program.

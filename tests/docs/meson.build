@@ -21,3 +21,4 @@ foreach name, page : examples
                        build_by_default: false, override_options: test_options)
   test('docs/' + name, check_example, args: [docs / page + '.md', source, program])
 endforeach
+test('docs/pages', find_program('check_pages.py'))

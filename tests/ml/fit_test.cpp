@@ -117,6 +117,33 @@ BOOST_FIXTURE_TEST_CASE(a_stopped_run_continues_bit_for_bit, Scratch) {
   BOOST_TEST(history.validation_loss == whole.validation_loss);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_callback_that_throws_loses_no_step, Scratch) {
+  FitOptions options{.epochs = 6, .batch = 16, .checkpoint = path("run.safetensors")};
+  options.on_progress = [](const FitProgress& progress) {
+    return progress.ends_epoch ? throw Error("stop") : true;
+  };
+  nn::Mlp net = small_net();
+  CHECK_THROWS_WITH(fit(net, squared_error, wave(100, 1), Adam{}, options), "stop");
+  BOOST_TEST(ModelFile::load(options.checkpoint, "checkpoint").tensor("train_loss").size() == 1);
+}
+
+BOOST_FIXTURE_TEST_CASE(a_checkpoint_of_version_1_continues, Scratch) {
+  const Tensor x = reshape(astype(arange(40), float32), {40, 1}) / 16;
+  const auto trained = [&](const FitOptions& options) {
+    nn::Mlp net({1, 4, 1}, tanh, Key(1));
+    fit(net, squared_error, {{"x", x}, {"y", x * x}}, Adam{.rate = 0.01}, options);
+    return ravel(net);
+  };
+  FitOptions options{.epochs = 6, .batch = 16};
+  const Tensor unbroken = trained(options);
+
+  // It was stopped at step 9.
+  options.checkpoint = path("run.safetensors");
+  std::filesystem::copy_file(ORRERY_TESTS "/ml/version_1/checkpoint.safetensors", options.checkpoint);
+  options.on_progress = [](const FitProgress& progress) { return progress.step > 9; };
+  BOOST_TEST(close(trained(options), unbroken, {1e-4, 1e-5}));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_checkpoint_of_another_run_is_refused_and_left_alone, Scratch) {
   const FitOptions options{.epochs = 1, .checkpoint = path("run.safetensors")};
   nn::Mlp net = small_net();
@@ -147,7 +174,9 @@ BOOST_FIXTURE_TEST_CASE(a_loss_that_is_not_finite_stops_training_and_spares_the_
 }
 
 BOOST_FIXTURE_TEST_CASE(each_epoch_gets_its_own_rows_also_after_a_stop, Scratch) {
-  const auto rows = [](Index epoch) { return Dataset{{"x", pow(10.0, full({4}, static_cast<double>(epoch)))}}; };
+  const auto rows = [](Index epoch) {
+    return Dataset{{"x", pow(10.0, full({4}, static_cast<double>(epoch)))}};
+  };
   const auto loss = [](const Tensor& w, const Batch& batch) { return -w * sum(batch["x"]); };
   FitOptions options{.epochs = 3, .batch = 2, .checkpoint = path("run.safetensors")};
   options.on_progress = [](const FitProgress& progress) { return progress.step < 4; };

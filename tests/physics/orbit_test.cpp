@@ -13,7 +13,7 @@ namespace {
 
 // The distance from where REBOUND's IAS15 ends this orbit.
 double miss(int steps, Precision precision) {
-  const std::vector<Phase> angles{{0.1 * std::numbers::pi}};
+  const std::vector<PlanetPhase> angles{{0.1 * std::numbers::pi}};
   const auto planet = follow_orbits({.e = 0.5, .mu = 0.3, .a = 4.2}, angles,
                                     {.periods = 20, .steps = steps, .precision = precision})[0];
   if (!planet) return INFINITY;
@@ -30,7 +30,7 @@ double jacobi_constant(const Planet& planet, double mu) {
 
 // The largest relative change among a few orbits.
 double jacobi_drift(const Circumbinary& system, const Integration& integration) {
-  const std::vector<Phase> phases{{1.0}, {2.5, 1, 2}, {4.0, 5, 3}};
+  const std::vector<PlanetPhase> phases{{1.0}, {2.5, 1, 2}, {4.0, 5, 3}};
   const auto ends = follow_orbits(system, phases, integration);
   double largest = 0;
   for (std::size_t index = 0; index < phases.size(); ++index) {
@@ -47,7 +47,7 @@ double distance(const std::array<double, 3>& from, const std::array<double, 3>& 
 }
 
 // REBOUND's Omega = 1, omega = 2 and M = 3.
-constexpr Phase tilted{.mean_longitude = 6, .pericentre_longitude = 3, .node = 1};
+constexpr PlanetPhase tilted{.mean_longitude = 6, .pericentre_longitude = 3, .node = 1};
 
 }  // namespace
 
@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(an_orbit_that_comes_close_changes_method_without_a_jolt) {
   // This starts just outside the radius at which adaptive steps take over, and soon dips inside it.
   const auto end = [](int steps, Encounters encounters) {
     const auto planet = follow_orbits(
-        {.e = 0.4, .mu = 0.02, .a = 2.05}, std::vector{Phase{2}},
+        {.e = 0.4, .mu = 0.02, .a = 2.05}, std::vector{PlanetPhase{2}},
         {.periods = 8, .steps = steps, .precision = Precision::float64, .encounters = encounters})[0];
     return planet ? std::complex(planet->position[0], planet->position[1]) : NAN;
   };
@@ -132,7 +132,7 @@ BOOST_AUTO_TEST_CASE(an_orbit_that_comes_close_changes_method_without_a_jolt) {
 BOOST_AUTO_TEST_CASE(a_single_star_gives_a_kepler_orbit_at_any_distance) {
   for (const double a : {0.05, 0.7, 1.0, 3.0, 5e3}) {
     const auto planet =
-        follow_orbits({.e = 0.9, .mu = 0, .a = a}, std::vector{Phase{1}}, {.periods = 3})[0].value_or(
+        follow_orbits({.e = 0.9, .mu = 0, .a = a}, std::vector{PlanetPhase{1}}, {.periods = 3})[0].value_or(
             Planet{});
     const double angle = 1 + 3 * 2 * std::numbers::pi * std::pow(a, -1.5);
     BOOST_TEST(

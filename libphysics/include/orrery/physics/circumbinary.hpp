@@ -28,7 +28,7 @@ struct Circumbinary {
 
 // How the planet's first orbit is turned, and where on it the planet is. In radians from +x, where the
 // lighter star starts.
-struct Phase {
+struct PlanetPhase {
   double mean_longitude = 0;        // The pericentre's longitude plus the mean anomaly.
   double pericentre_longitude = 0;  // The node's longitude plus the argument of pericentre.
   double node = 0;
@@ -40,7 +40,7 @@ struct Planet {
   std::array<double, 3> velocity;
 };
 
-Planet starting_planet(const Circumbinary& system, const Phase& phase);
+Planet starting_planet(const Circumbinary& system, const PlanetPhase& phase);
 
 struct Fault {
   std::string parameter;  // The name of a member of Circumbinary.

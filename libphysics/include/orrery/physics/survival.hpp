@@ -46,7 +46,7 @@ struct Phases {
   std::uint64_t seed = 0;
   std::uint64_t first_item = 0;
 
-  Phase draw(std::size_t system, int phase) const;
+  PlanetPhase draw(std::size_t system, int phase) const;
 };
 
 // For each system, how many of its orbits last to the horizon.
@@ -58,7 +58,8 @@ std::vector<bool> all_survive(std::span<const Circumbinary> systems, const Phase
                               const Integration& integration = {});
 
 // The planet at the horizon, or nothing if it was lost, for each phase.
-std::vector<std::optional<Planet>> follow_orbits(const Circumbinary& system, std::span<const Phase> phases,
+std::vector<std::optional<Planet>> follow_orbits(const Circumbinary& system,
+                                                 std::span<const PlanetPhase> phases,
                                                  const Integration& integration = {});
 
 }  // namespace orrery::physics

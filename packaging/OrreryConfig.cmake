@@ -1,0 +1,26 @@
+# Defines Orrery::core, Orrery::physics, Orrery::ml, Orrery::gw and Orrery::identification, from the pkg-config
+# files that were installed with this one.
+include(CMakeFindDependencyMacro)
+find_dependency(PkgConfig)
+
+function(_orrery_import part folder)
+  set(search_path "$ENV{PKG_CONFIG_PATH}")
+  set(ENV{PKG_CONFIG_PATH} "${folder}:${search_path}")
+  pkg_check_modules(Orrery_${part} QUIET IMPORTED_TARGET orrery-${part})
+  set(ENV{PKG_CONFIG_PATH} "${search_path}")
+  if(Orrery_${part}_FOUND AND NOT TARGET Orrery::${part})
+    add_library(Orrery::${part} INTERFACE IMPORTED)
+    target_link_libraries(Orrery::${part} INTERFACE PkgConfig::Orrery_${part})
+    target_compile_features(Orrery::${part} INTERFACE cxx_std_20)
+  endif()
+endfunction()
+
+foreach(_orrery_part core physics ml gw identification)
+  _orrery_import(${_orrery_part} "${CMAKE_CURRENT_LIST_DIR}/../../pkgconfig")
+endforeach()
+foreach(_orrery_part core ${Orrery_FIND_COMPONENTS})
+  if(NOT TARGET Orrery::${_orrery_part})
+    set(Orrery_FOUND FALSE)
+    set(Orrery_NOT_FOUND_MESSAGE "To see what is missing, run: pkg-config --libs orrery-${_orrery_part}")
+  endif()
+endforeach()
