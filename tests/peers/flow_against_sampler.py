@@ -1,6 +1,6 @@
 """Compares `gw infer` with `gw sample` on injections into the noise of GW150914.
 
-Usage: python tests/peers/flow_against_sampler.py DATA MODEL [--orrery build/apps/orrery] [--seed 0]
+Usage: python tests/peers/flow_against_sampler.py DATA MODEL [--orrery build/apps/orrery] [--samples 10000] [--seed 0]
 
 DATA holds PSD_H1.txt and PSD_L1.txt, for which MODEL was trained. Each source is drawn from the default prior. Then
 the cases below change its SNR, and some of them its masses.
@@ -26,6 +26,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("model")
 parser.add_argument("--orrery", default="build/apps/orrery")
+parser.add_argument("--samples", type=int, default=10000)
 parser.add_argument("--seed", type=int, default=0)
 options = parser.parse_args()
 psds = [word for name in ("H1", "L1") for word in ("--psd", f"{name}={options.data}/PSD_{name}.txt")]
@@ -42,7 +43,7 @@ for index, case in enumerate(CASES):
     seed = options.seed * len(CASES) + index
     with tempfile.TemporaryDirectory() as folder:
         event = gw("inject", *psds, *case.split(), f"--seed={seed}", f"--out={folder}/event")
-        data = event["data_options"].split()
+        data = [*event["data_options"].split(), f"--samples={options.samples}"]
         flow = gw("infer", *data, f"--model={options.model}", f"--out={folder}/flow")
         exact = gw("sample", *data, "--seed=1", f"--out={folder}/exact")
         divergences.append(gw("compare", f"{folder}/flow", f"{folder}/exact")["largest_divergence"])
