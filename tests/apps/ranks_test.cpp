@@ -38,6 +38,17 @@ BOOST_AUTO_TEST_CASE(they_train_the_model_of_one_process) {
   BOOST_TEST((fs::exists("two.safetensors") && !fs::exists("two.safetensors.partial")));
 }
 
+BOOST_AUTO_TEST_CASE(they_make_the_waveforms_of_one_process) {
+  json("gw inject --seconds 8 --detectors H1 --out event");
+  const std::string command =
+      "gw dataset --psd H1=event/PSD_H1.txt --trigger 1126259462.391 --f-max 128 --waveforms 2000 "
+      "--basis-draws 100 --basis 10 --vectors 10 --out ";
+  json(command + "one");
+  ranks = 2;
+  json(command + "two");
+  BOOST_TEST((io::read_file("one") == io::read_file("two")));
+}
+
 // Only the first rank looks at the output, so the second is left waiting for it.
 BOOST_AUTO_TEST_CASE(a_fault_in_one_ends_both) {
   ranks = 2;
