@@ -137,6 +137,16 @@ BOOST_AUTO_TEST_CASE(the_papers_pipeline_learns_and_is_corrected) {
   check_against_sampler(results, data);
 }
 
+// Format version 1, from `gw dataset --waveforms 200 --basis-draws 20 --basis 3 --vectors 3 --f-max 64`.
+BOOST_AUTO_TEST_CASE(a_stored_training_set_still_teaches) {
+  const app::Json trained =
+      json("gw train --out m --epochs 10 --transforms 1 --hidden 8 --rate 1e-2 --dataset " +
+           fixture("waveforms.safetensors"));
+  BOOST_TEST(trained["examples"].number() == 10 * 180);
+  const std::vector<app::Json> losses = trained["training_loss"].items();
+  BOOST_TEST(losses.back().number() < losses.front().number() - 0.5);
+}
+
 BOOST_AUTO_TEST_CASE(calibration_ranks_each_truth_and_draws_its_figures) {
   const app::Json results = json("gw calibrate --injections 5 --draws 1e4 --out run --model " + stored);
   BOOST_TEST(results["corrected"]["p_values"].members().size() == 15);

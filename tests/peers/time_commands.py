@@ -1,8 +1,9 @@
 """Times commands as whole processes, on a small input and a large one, with their reading, writing and figures.
 
-Usage: python tests/peers/time_commands.py FLOW [--orrery build/apps/orrery] [--only 'gw *']
+Usage: python tests/peers/time_commands.py DATA FLOW [--orrery build/apps/orrery] [--only 'gw *']
 
-FLOW is a model from `orrery gw train` for H1 and L1 and the default prior. The inputs are made first, untimed.
+DATA holds GW150914's 32 s strain files, and FLOW is the default model of `orrery gw train` for that event. The other
+inputs are made first, untimed.
 """
 
 import argparse
@@ -22,11 +23,15 @@ import numpy as np
 import pandas as pd
 
 parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path)
 parser.add_argument("flow", type=Path)
 parser.add_argument("--orrery", type=Path, default="build/apps/orrery")
 parser.add_argument("--only", default="*", help="a pattern for the commands to time")
 options = parser.parse_args()
-orrery, flow = options.orrery.resolve(), options.flow.resolve()
+orrery, data = options.orrery.resolve(), options.data.resolve()
+flow_and_strain = f"--model {options.flow.resolve()} " + " ".join(
+    f"--strain {name}={data}/{name[0]}-{name}_LOSC_4_V2-1126259446-32.hdf5" for name in ("H1", "L1")
+)
 random = np.random.default_rng(0)
 
 
@@ -72,7 +77,7 @@ def event(seconds: int) -> str:
 
 @functools.cache
 def sources(rows: int) -> str:
-    run(f"gw infer --model {flow} {event(32)} --out drawn")
+    run(f"gw sample {event(32)} --out drawn")
     header, *lines = Path("drawn/posterior.csv").read_text().splitlines(keepends=True)
     Path(f"{rows}.csv").write_text(header + "".join(lines[row % len(lines)] for row in range(rows)))
     return f"{rows}.csv"
@@ -95,7 +100,7 @@ CASES: list[tuple[str, str, tuple[int, int], Callable[[int], str]]] = [
     ("gw inject", "s of strain", (32, 4096), lambda n: f"--seconds {n} --out OUT"),
     ("gw psd", "s of strain", (32, 4096), lambda n: f"{event(n)} --out OUT"),
     ("gw sample", "s of strain", (32, 4096), lambda n: f"{event(n)} --out OUT"),
-    ("gw infer", "draws", (50_000, 10**6), lambda n: f"--model {flow} {event(32)} --draws {n} --out OUT"),
+    ("gw infer", "draws", (50_000, 10**6), lambda n: f"{flow_and_strain} --draws {n} --out OUT"),
     ("gw waveform", "rows", (1, 5000), lambda n: f"--approximant IMRPhenomPv2 --input {sources(n)} --out OUT.npy"),
     ("gw likelihood", "rows", (1, 200_000), lambda n: f"{event(32)} --input {sources(n)} --out OUT.csv"),
     ("gw compare", "rows", (2000, 200_000), lambda n: f"{sources(n)} {sources(n)} --out OUT"),

@@ -87,8 +87,8 @@ BOOST_AUTO_TEST_CASE(stopping_at_the_first_loss_gives_the_same_labels) {
 
 BOOST_AUTO_TEST_CASE(each_system_may_have_its_own_horizon) {
   const auto systems = borderline_systems(60);
-  std::vector<std::int64_t> horizons;
-  for (std::size_t index = 0; index < systems.size(); ++index) horizons.push_back(index % 2 == 0 ? 30 : 500);
+  std::vector<std::int64_t> horizons(systems.size());
+  for (std::size_t index = 0; index < systems.size(); ++index) horizons[index] = index % 2 == 0 ? 30 : 500;
   const auto mixed = count_survivors(systems, {}, {.periods_of_each = horizons});
   const auto brief = count_survivors(systems, {}, {.periods = 30});
   const auto lengthy = count_survivors(systems, {}, {.periods = 500});
