@@ -141,7 +141,7 @@ BOOST_AUTO_TEST_CASE(the_papers_pipeline_learns_and_is_corrected) {
 BOOST_AUTO_TEST_CASE(a_stored_training_set_still_teaches) {
   const app::Json trained =
       json("gw train --out m --epochs 10 --transforms 1 --hidden 8 --rate 1e-2 --dataset " +
-           fixture("waveforms.safetensors"));
+           fixture("waveforms.safetensors").string());
   BOOST_TEST(trained["examples"].number() == 10 * 180);
   const std::vector<app::Json> losses = trained["training_loss"].items();
   BOOST_TEST(losses.back().number() < losses.front().number() - 0.5);
