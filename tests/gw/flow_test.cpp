@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <orrery/core/ops.hpp>
 #include <orrery/ml/inference/statistics.hpp>
 
 #include "apps/program.hpp"
+#include "gw/flow/method.hpp"
+#include "gw/flow/waveform_set.hpp"
 #include "support.hpp"
 
 using testing::contains;
@@ -140,11 +143,23 @@ BOOST_AUTO_TEST_CASE(the_papers_pipeline_learns_and_is_corrected) {
 // Format version 1, from `gw dataset --waveforms 200 --basis-draws 20 --basis 3 --vectors 3 --f-max 64`.
 BOOST_AUTO_TEST_CASE(a_stored_training_set_still_teaches) {
   const app::Json trained =
-      json("gw train --out m --epochs 10 --transforms 1 --hidden 8 --rate 1e-2 --dataset " +
+      json("gw train --out m --epochs 10 --batch 20 --transforms 1 --hidden 8 --rate 1e-2 --dataset " +
            fixture("waveforms.safetensors").string());
   BOOST_TEST(trained["examples"].number() == 10 * 180);
   const std::vector<app::Json> losses = trained["training_loss"].items();
   BOOST_TEST(losses.back().number() < losses.front().number() - 0.5);
+}
+
+BOOST_AUTO_TEST_CASE(a_binarys_place_is_independent_of_it_in_every_epoch) {
+  const auto set = app::gw::WaveformSet::load(fixture("waveforms.safetensors"));
+  const app::gw::Lesson lesson = app::gw::paper_lesson(set, 0);
+  constexpr Index stored = app::gw::WaveformSet::intrinsic;
+  for (Index epoch = 0; epoch < 5; ++epoch) {
+    const Tensor rows = lesson.examples(epoch)["parameters"];
+    const Tensor scaled = (rows - mean(rows, 0)) / stddev(rows, 0);
+    const Tensor correlations = matmul(transpose(slice(scaled, 1, 0, stored)), slice(scaled, 1, stored));
+    BOOST_TEST(max(abs(correlations)).item() / static_cast<double>(rows.size(0)) < 0.35, "epoch " << epoch);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(calibration_ranks_each_truth_and_draws_its_figures) {

@@ -99,7 +99,7 @@ Tensor deviation(const Tensor& rows) { return sqrt(mean(square(rows - mean(rows,
 Lesson paper_lesson(const WaveformSet& set, std::uint64_t seed) {
   const Index stored = set.parameters.size(0);
   const Index rows = stored - stored / 10;
-  const RandomStream random(seed);
+  const RandomStream random = RandomStream(seed).fold(WaveformSet::placing);
   Lesson lesson{.rows = rows};
   lesson.examples = [&set, rows, random](Index epoch) {
     return place_binaries(set, 0, rows, random.fold(epoch + 1));

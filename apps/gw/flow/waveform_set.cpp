@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view file_kind = "gw-dataset";
 constexpr Index block = 500;  // Sources whose spectra are held at once.
 
-enum Purpose { building, testing, storing };
+using enum WaveformSet::Purpose;
 
 class Maker {
  public:
@@ -89,7 +89,7 @@ class Maker {
   }
 
   // A row for each source and detector, with time counted from the trigger.
-  Tensor signals(Purpose purpose, Index first, Index count) const {
+  Tensor signals(WaveformSet::Purpose purpose, Index first, Index count) const {
     const Observation& observation = silence_.observation();
     const Index detectors = std::ssize(observation.segments);
     const Index width = 2 * observation.grid.size();

@@ -17,6 +17,9 @@ struct WaveformSet {
   // Those of the prior's parameters that are fixed with the waveform.
   static constexpr Index intrinsic = Coordinates::distance;
 
+  // Each has random numbers of its own, or a binary's place would follow from its masses.
+  enum Purpose { building, testing, storing, placing };
+
   static WaveformSet make(const Setup& setup, const Recipe& recipe, std::uint64_t seed,
                           const Workspace& workspace);
   static Json settings_for(const Setup& setup, const Recipe& recipe, std::uint64_t seed);
