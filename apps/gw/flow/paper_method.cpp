@@ -36,9 +36,7 @@ Dataset place_binaries(const WaveformSet& set, Index first, Index end, const Ran
   tbb::parallel_for(Index{0}, end - first, [&](Index row) {
     RandomStream own = random.fold(row);
     Parameters source;
-    for (Index slot = WaveformSet::intrinsic; slot < Coordinates::slots; ++slot)
-      source.*parameter_fields[slot].member =
-          prior.joint().parameters()[slot].distribution.quantile(own.uniform());
+    set.setup.draw_place(source, own);
     // Uniform, so that loud signals are not rare. Draws are weighted back to the prior.
     source.luminosity_distance = std::lerp(distances.minimum(), distances.maximum(), own.uniform());
     const WaveFrame frame = silence.frame(source);
@@ -92,8 +90,6 @@ class Observer {
   Tensor basis_, rewhitening_, angular_frequencies_;
 };
 
-Tensor deviation(const Tensor& rows) { return sqrt(mean(square(rows - mean(rows, 0)), 0)); }
-
 }  // namespace
 
 Lesson paper_lesson(const WaveformSet& set, std::uint64_t seed) {
@@ -108,9 +104,9 @@ Lesson paper_lesson(const WaveformSet& set, std::uint64_t seed) {
 
   const Observer observe(set);
   const Dataset typical = place_binaries(set, 0, std::min<Index>(rows, 2048), random.fold(0));
-  const Tensor scale = deviation(compile(observe)(typical, Key(seed)));
+  const Tensor scale = stddev(compile(observe)(typical, Key(seed)), 0);
   const std::vector<double> centres = mean(typical["parameters"], 0).to_vector();
-  const std::vector<double> widths = deviation(typical["parameters"]).to_vector();
+  const std::vector<double> widths = stddev(typical["parameters"], 0).to_vector();
   for (std::size_t column = 0; column < centres.size(); ++column)
     lesson.parameters.push_back(flows::Support::real(centres[column], widths[column]));
   lesson.context = scale.size();

@@ -55,9 +55,7 @@ TemplateBank::Excerpt PeakExamples::observe(Parameters& source, const Polarisati
                                             const TemplateBank::Form& form, Index nearest,
                                             RandomStream& random) const {
   const TemplateBank& bank = chart_.bank();
-  for (std::size_t slot = Coordinates::distance; slot < parameter_fields.size(); ++slot)
-    source.*parameter_fields[slot].member =
-        setup_.prior.joint().parameters()[slot].distribution.quantile(random.uniform());
+  setup_.draw_place(source, random);
   const WaveFrame frame = silence_.frame(source);
   TemplateBank::ByDetector<Response> responses{};
   double loudest = -1;

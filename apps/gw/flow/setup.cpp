@@ -4,6 +4,7 @@
 
 #include "common/workspace.hpp"
 #include "gw/checks.hpp"
+#include "gw/coordinates.hpp"
 
 namespace orrery::app::gw {
 
@@ -14,6 +15,12 @@ Observation Setup::silence() const {
                                     std::vector<std::complex<double>>(observation.grid.size()),
                                     psd.on(observation.grid)});
   return observation;
+}
+
+void Setup::draw_place(Parameters& source, RandomStream& random) const {
+  for (std::size_t slot = Coordinates::distance; slot < parameter_fields.size(); ++slot)
+    source.*parameter_fields[slot].member =
+        prior.joint().parameters()[slot].distribution.quantile(random.uniform());
 }
 
 Observation Setup::simulate(const Parameters& source, RandomStream random) const {

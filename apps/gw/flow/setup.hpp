@@ -17,6 +17,8 @@ struct Setup {
 
   // Strain of zeros in this noise.
   Observation silence() const;
+  // Draws its distance, direction, polarisation and time afresh from the prior.
+  void draw_place(Parameters& source, RandomStream& random) const;
   // This source's signal in Gaussian noise.
   Observation simulate(const Parameters& source, RandomStream random) const;
   Likelihood likelihood(Observation observation) const { return {std::move(observation), waveform.make()}; }
