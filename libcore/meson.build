@@ -22,6 +22,7 @@ core_sources = files(
   'cpu/reduce_kernel.cpp',
   'cpu/routine_kernel.cpp',
   'cpu/streams.cpp',
+  'cpu/in_order.cpp',
   'cpu/threads.cpp',
   'cpu/tile_program.cpp',
   'cpu/uniform_kernel.cpp',

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include <orrery/core/in_order.hpp>
 #include <orrery/core/io/table_pieces.hpp>
 
 #include "io/read_file.hpp"
@@ -78,32 +80,40 @@ TablePieces::TablePieces(const std::filesystem::path& path, const std::vector<st
     return;
   }
   end_piece(text.size());
-  file_.open(path, std::ios::binary);
 }
 
-Table TablePieces::read(Index piece) {
+Table TablePieces::read(Index piece) const {
   if (whole_) return *whole_;
   const Cut& cut = cuts_.at(piece);
   const auto cells = std::make_shared<Cells>(Cells{.file = name_, .text = std::string(cut.length, '\0')});
-  file_.seekg(static_cast<std::streamoff>(cut.start)).read(cells->text.data(), std::ssize(cells->text));
-  if (!file_ || std::hash<std::string_view>{}(cells->text) != cut.hash)
+  std::ifstream file(name_, std::ios::binary);
+  file.seekg(static_cast<std::streamoff>(cut.start)).read(cells->text.data(), std::ssize(cells->text));
+  if (!file || std::hash<std::string_view>{}(cells->text) != cut.hash)
     throw InputError(fmt::format("{} was changed while it was in use", name_));
   const Header header{header_->names, header_->separator, header_->line, Lines(cells->text, cut.line)};
   return pack_rows(cells, header, needed_, piece + 1 == count());
 }
 
 void TableWriter::write(const Table& rows) {
-  const std::string text = to_csv(rows);
-  if (!names_) {
-    names_ = rows.names();
-    return file_.write(text);
-  }
-  if (rows.names() != *names_)
-    throw Error(fmt::format("TableWriter: the columns were {} and are now {}", fmt::join(*names_, ", "),
-                            fmt::join(rows.names(), ", ")));
-  Lines lines(text);
-  RecordReader(',').read(lines);  // A name may hold a line break.
-  file_.write(std::string_view(text).substr(lines.current().data() - text.data()));
+  write(1, [&](Index) { return rows; });
+}
+
+void TableWriter::write(Index count, const std::function<Table(Index)>& make) {
+  for_each_in_order(count, [&](Index piece) {
+    const Table rows = make(piece);
+    return [this, names = rows.names(), text = to_csv(rows)] {
+      if (!names_) {
+        names_ = names;
+        return file_.write(text);
+      }
+      if (names != *names_)
+        throw Error(fmt::format("TableWriter: the columns were {} and are now {}", fmt::join(*names_, ", "),
+                                fmt::join(names, ", ")));
+      Lines lines(text);
+      RecordReader(',').read(lines);  // A name may hold a line break.
+      file_.write(std::string_view(text).substr(lines.current().data() - text.data()));
+    };
+  });
 }
 
 }  // namespace orrery::io

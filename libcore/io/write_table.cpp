@@ -3,6 +3,7 @@
 
 #include <fmt/compile.h>
 
+#include <orrery/core/in_order.hpp>
 #include <orrery/core/io/file.hpp>
 #include <orrery/core/io/table.hpp>
 
@@ -55,30 +56,33 @@ void Table::write_rows(const std::function<void(std::string_view)>& write) const
   }
   line.back() = '\n';
   write(line);
-  for (Index row = 0; row < rows_; ++row) {
-    line.clear();
-    for (const Column& column : columns_) {
-      if (column.cells) {
-        append_cell(line, column.cells->at(row, column.index));
-      } else {
-        append_number(line, column.values[row]);
+  const Index rows_at_once = 1 + 32768 / std::ssize(columns_);
+  for_each_in_order((rows_ + rows_at_once - 1) / rows_at_once, [&](Index part) {
+    std::string text;
+    for (Index row = part * rows_at_once; row < std::min(rows_, (part + 1) * rows_at_once); ++row) {
+      for (const Column& column : columns_) {
+        if (column.cells) {
+          append_cell(text, column.cells->at(row, column.index));
+        } else {
+          append_number(text, column.values[row]);
+        }
+        text += ',';
       }
-      line += ',';
+      text.back() = '\n';
     }
-    line.back() = '\n';
-    write(line);
-  }
+    return [&write, text = std::move(text)] { write(text); };
+  });
 }
 
 void write_table(const std::filesystem::path& path, const Table& table) {
   OutputFile file(path);
-  table.write_rows([&](std::string_view line) { file.write(line); });
+  table.write_rows([&](std::string_view lines) { file.write(lines); });
   file.commit();
 }
 
 std::string to_csv(const Table& table) {
   std::string text;
-  table.write_rows([&](std::string_view line) { text += line; });
+  table.write_rows([&](std::string_view lines) { text += lines; });
   return text;
 }
 

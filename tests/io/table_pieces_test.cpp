@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include <fmt/core.h>
 
 #include <orrery/core/io/table_pieces.hpp>
@@ -16,7 +18,7 @@ std::string joined(const std::filesystem::path& path, std::int64_t piece_bytes) 
   TablePieces pieces(path, wanted, piece_bytes);
   const std::string out = path.string() + ".out";
   TableWriter writer(out);
-  for (Index piece = 0; piece < pieces.count(); ++piece) writer.write(pieces.read(piece));
+  writer.write(pieces.count(), [&](Index piece) { return pieces.read(piece); });
   writer.commit();
   return read_file(out);
 }
@@ -45,8 +47,8 @@ BOOST_AUTO_TEST_CASE(they_join_up_to_the_whole_wherever_they_are_cut) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_fault_keeps_its_line) {
-  write_file(path("in.csv"), "e,a\n" + rows(50, "0.5,{}\n") + "0.5\n" + rows(50, "0.5,{}\n"));
+BOOST_AUTO_TEST_CASE(the_first_fault_keeps_its_line) {
+  write_file(path("in.csv"), "e,a\n" + rows(50, "0.5,{}\n") + rows(50, "0.5\n0.5,{}\n"));
   BOOST_TEST(TablePieces(path("in.csv"), wanted, 40).count() > 10);
   check_refused([&] { joined(path("in.csv"), 40); }, "line 52: the row has 1 cell");
 }

@@ -2,7 +2,6 @@
 
 // Tables that need not fit in memory.
 
-#include <fstream>
 #include <optional>
 
 #include <orrery/core/io/file.hpp>
@@ -24,8 +23,8 @@ class TablePieces {
               std::int64_t piece_bytes = mebibyte);
 
   Index count() const { return whole_ ? 1 : std::ssize(cuts_); }
-  // Throws an InputError if the file has been changed meanwhile.
-  Table read(Index piece);
+  // Any thread may call it. Throws an InputError if the file has been changed meanwhile.
+  Table read(Index piece) const;
 
  private:
   struct Cut {
@@ -37,7 +36,7 @@ class TablePieces {
 
   std::string name_;
   std::optional<Table> whole_;
-  std::ifstream file_;
+
   std::shared_ptr<const Header> header_;
   std::vector<std::string> needed_;
   std::vector<Cut> cuts_;
@@ -49,6 +48,8 @@ class TableWriter {
   explicit TableWriter(std::filesystem::path path) : file_(std::move(path)) {}
 
   void write(const Table& rows);
+  // Makes `count` tables on all threads, and writes them in order.
+  void write(Index count, const std::function<Table(Index piece)>& make);
   void commit() { file_.commit(); }
 
  private:
