@@ -26,11 +26,11 @@ class Evaluate : public Command {
     const Json calibration = contest.calibration(predictions.probability);
     return {
         Json{{"rows", input.table.rows()},
-             {"methods", predictions.count_methods()},
+             {"methods", Tally(predictions).methods()},
              {"scores", scores},
              {"calibration", calibration}},
         fmt::format("{} systems ({}).\n{}\n\n{}\nThe model's probability is off by {:.3f} on average.\n\n{}",
-                    input.table.rows(), predictions.describe_methods(), contest.legend(),
+                    input.table.rows(), Tally(predictions).describe_methods(), contest.legend(),
                     to_text(full_scores_grid(scores)), calibration["mean_gap"].number(),
                     to_text(calibration_grid(calibration)))};
   }

@@ -141,11 +141,10 @@ class Map : public SpanningCommand {
     Json results{{"cells", table.rows()}};
     if (method_ == "predict") {
       const Predictions predictions = predictor_(systems, periods, &workspace);
-      table.add("probability", predictions.probability).add("stable", predictions.stable());
-      table.add_text("method", [&](Index row) { return name_of(predictions.method[row]); });
+      table = predictions.added_to(std::move(table));
       labels.column = "probability";
       labels.meaning = "Predicted probability of stability";
-      results = results.with({{"methods", predictions.count_methods()}});
+      results = results.with({{"methods", Tally(predictions).methods()}});
     } else {
       const Simulation simulation{.horizon = horizon_.common(), .seed = context.seed, .context = &context};
       table = with_labels(std::move(table),

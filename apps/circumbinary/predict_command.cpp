@@ -4,12 +4,15 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/in_order.hpp>
+#include <orrery/core/io/table_pieces.hpp>
 #include <orrery/core/ranks.hpp>
 
 #include "circumbinary/commands.hpp"
 #include "circumbinary/critical.hpp"
 #include "circumbinary/system_source.hpp"
 #include "circumbinary/uncertainty.hpp"
+#include "common/interrupt.hpp"
 #include "common/spanning_command.hpp"
 
 namespace orrery::app::circumbinary {
@@ -121,41 +124,92 @@ class Predict : public SpanningCommand {
     const double mean = std::inner_product(weights.begin(), weights.end(), each.probability.begin(), 0.0);
     Outcome outcome =
         verdict(std::min(mean, 1.0), std::ranges::max(each.method),
-                fmt::format("the mean of {} samples, {}", weights.size(), each.describe_methods()));
-    outcome.json = outcome.json.with({{"rows", input.table.rows()}, {"methods", each.count_methods()}});
+                fmt::format("the mean of {} samples, {}", weights.size(), Tally(each).describe_methods()));
+    outcome.json = outcome.json.with({{"rows", input.table.rows()}, {"methods", Tally(each).methods()}});
     return outcome;
   }
 
   Outcome predict_table(const Given& given) const {
     const auto partial = prepare_file(out_, std::vector{input_, model_path_});
-    SystemTable input = SystemTable::read(input_, given, critical_ ? Needs::binary : Needs::planet);
+    const io::TablePieces pieces(input_, SystemTable::column_names());
+    // Error bars and critical axes take hundreds of predictions a row, so beside them a table is small.
+    if (given.is_fixed() && !critical_ && !SystemTable{pieces.read(0)}.has_errors())
+      return predict_in_pieces(pieces, given, partial);
+    return predict_whole(
+        pieces.count() == 1 ? pieces.read(0) : io::read_table_with_some(input_, SystemTable::column_names()),
+        given, partial);
+  }
+
+  // Reads the table twice, and keeps only the answers in between.
+  Outcome predict_in_pieces(const io::TablePieces& pieces, const Given& given,
+                            const std::filesystem::path& partial) const {
+    std::vector<Predictor::Draft> drafts(pieces.count());
+    std::vector<std::vector<std::int64_t>> periods(pieces.count());
+    std::string systems;
+    Index rows = 0;
+    for_each_in_order(pieces.count(), [&](Index piece) {
+      const SystemTable input = SystemTable::from(pieces.read(piece), given);
+      periods[piece] = periods_of_rows(input, horizon_);
+      drafts[piece] = predictor_.draft(input.systems(), periods[piece]);
+      return [&, print = fingerprint(input.rows), count = input.table.rows()] {
+        systems = systems.empty() ? print : fingerprint(systems + print);
+        rows += count;
+      };
+    });
+    Workspace workspace(partial, settings(given, systems, "none"), force_);
+    predictor_.simulate_uncovered(drafts, &workspace);
+    if (ranks::is_first()) {
+      io::TableWriter writer(out_);
+      writer.write(pieces.count(), [&](Index piece) {
+        throw_if_interrupted();
+        io::Table table = pieces.read(piece);
+        if (horizon_.varies()) table.add("periods", periods[piece]);
+        return drafts[piece].predictions.added_to(std::move(table));
+      });
+      writer.commit();
+    }
+    workspace.finish();
+    Tally tally;
+    for (const Predictor::Draft& draft : drafts) tally.add(draft.predictions);
+    return describe_table(rows, tally);
+  }
+
+  Outcome predict_whole(io::Table whole, const Given& given, const std::filesystem::path& partial) const {
+    SystemTable input = SystemTable::from(std::move(whole), given, critical_ ? Needs::binary : Needs::planet);
     const bool has_planets = std::ranges::any_of(input.rows, &Elements::places_planet);
     if (has_planets && critical_) input = SystemTable::from(std::move(input.table), given);
-    const Json settings = Json{{"command", "circumbinary predict"},
-                               {"systems", fingerprint(input.rows)},
-                               {"errors", input.has_errors() ? fingerprint(io::to_csv(input.table)) : "none"},
-                               {"samples", samples_}}
-                              .with(given.to_json())
-                              .with(predictor_.settings())
-                              .with(horizon_.to_json());
+    const std::string errors = input.has_errors() ? fingerprint(io::to_csv(input.table)) : "none";
+    Workspace workspace(partial, settings(given, fingerprint(input.rows), errors), force_);
 
-    Workspace workspace(partial, settings, force_);
     io::Table table = input.table;
-    Outcome outcome{Json{{"out", out_.string()}, {"rows", table.rows()}}.with(horizon_.to_json())};
+    std::optional<Tally> tally;
     if (has_planets) {
       const Predictions predictions = predict_rows(input, given, samples_, &workspace);
-      const std::vector<bool> stable = predictions.stable();
       if (horizon_.varies()) table.add("periods", periods_of_rows(input, horizon_));
-      table.add("probability", predictions.probability).add("stable", stable);
-      table.add_text("method", [&](Index row) { return name_of(predictions.method[row]); });
-      const std::int64_t count = std::count(stable.begin(), stable.end(), true);
-      outcome.json = outcome.json.with({{"stable", count}, {"methods", predictions.count_methods()}});
-      outcome.text = fmt::format("{} of {} systems are stable for {} ({}). ", count, table.rows(),
-                                 horizon_.describe(), predictions.describe_methods());
+      table = predictions.added_to(std::move(table));
+      tally.emplace(predictions);
     }
     if (critical_) add_critical(table, input.rows, workspace);
     if (ranks::is_first()) io::write_table(out_, table);
     workspace.finish();
+    return describe_table(table.rows(), tally);
+  }
+
+  Json settings(const Given& given, const std::string& systems, const std::string& errors) const {
+    return Json{
+        {"command", "circumbinary predict"}, {"systems", systems}, {"errors", errors}, {"samples", samples_}}
+        .with(given.to_json())
+        .with(predictor_.settings())
+        .with(horizon_.to_json());
+  }
+
+  Outcome describe_table(Index rows, const std::optional<Tally>& tally) const {
+    Outcome outcome{Json{{"out", out_.string()}, {"rows", rows}}.with(horizon_.to_json())};
+    if (tally) {
+      outcome.json = outcome.json.with({{"stable", tally->stable}, {"methods", tally->methods()}});
+      outcome.text = fmt::format("{} of {} systems are stable for {} ({}). ", tally->stable, rows,
+                                 horizon_.describe(), tally->describe_methods());
+    }
     outcome.text = is_stream(out_) ? "" : fmt::format("{}Wrote {}.\n", outcome.text, out_.string());
     return outcome;
   }

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
+#include <utility>
 
 #include <fmt/format.h>
+
+#include <orrery/core/in_order.hpp>
 
 namespace orrery::app::circumbinary {
 namespace {
@@ -37,16 +39,28 @@ std::vector<bool> Predictions::stable() const {
   return labels;
 }
 
-Json Predictions::count_methods() const {
+io::Table Predictions::added_to(io::Table table) const {
+  table.add("probability", probability).add("stable", stable());
+  table.add_text("method", [&](Index row) { return name_of(method[row]); });
+  return table;
+}
+
+void Tally::add(const Predictions& predictions) {
+  stable +=
+      std::ranges::count_if(predictions.probability, [](double probability) { return probability >= 0.5; });
+  for (const Method method : predictions.method) ++by_method[static_cast<std::size_t>(method)];
+}
+
+Json Tally::methods() const {
   Json counts;
   for (const Method kind : {Method::network, Method::rule, Method::simulation})
-    counts = counts.with({{name_of(kind), std::ranges::count(method, kind)}});
+    counts = counts.with({{name_of(kind), by_method[static_cast<std::size_t>(kind)]}});
   return counts;
 }
 
-std::string Predictions::describe_methods() const {
+std::string Tally::describe_methods() const {
   std::vector<std::string> parts;
-  for (const auto& [name, count] : count_methods().members())
+  for (const auto& [name, count] : methods().members())
     parts.push_back(fmt::format("{} by {}", count.dump(), name));
   return fmt::to_string(fmt::join(parts, ", "));
 }
@@ -64,35 +78,73 @@ Predictor::Choice Predictor::choose(const System& system, std::int64_t periods) 
   return {};
 }
 
-Predictions Predictor::operator()(std::span<const System> systems, std::span<const std::int64_t> periods,
-                                  const Workspace* workspace, const std::string& part) const {
-  Predictions predictions{.probability = std::vector<double>(systems.size())};
-  std::map<const Model*, std::vector<std::size_t>> rows_of;  // Those of no model are simulated.
+Predictor::Draft Predictor::draft(std::span<const System> systems,
+                                  std::span<const std::int64_t> periods) const {
+  Draft draft{{std::vector<double>(systems.size()), std::vector<Method>(systems.size())}};
+  auto& [probabilities, methods] = draft.predictions;
+  std::vector<std::vector<std::size_t>> rows_of(models.size());
   for (std::size_t row = 0; row < systems.size(); ++row) {
     const auto [method, model] = choose(systems[row], periods.empty() ? horizon.periods : periods[row]);
-    predictions.method.push_back(method);
-    if (method == Method::rule)
-      predictions.probability[row] = model->features.offset(systems[row]) > 0 ? 1 : 0;
-    else
-      rows_of[model].push_back(row);
+    methods[row] = method;
+    if (method == Method::rule) {
+      probabilities[row] = model->features.offset(systems[row]) > 0 ? 1 : 0;
+    } else if (method == Method::network) {
+      rows_of[model - models.data()].push_back(row);
+    } else {
+      draft.uncovered.systems.push_back(systems[row]);
+      if (!periods.empty()) draft.uncovered.periods.push_back(periods[row]);
+    }
   }
+  for (std::size_t which = 0; which < models.size(); ++which) {
+    const std::vector<std::size_t>& rows = rows_of[which];
+    std::vector<System> some(rows.size());
+    std::ranges::transform(rows, some.begin(), [&](std::size_t row) { return systems[row]; });
+    const std::vector<double> answers = models[which].probabilities(some);
+    for (std::size_t index = 0; index < rows.size(); ++index) probabilities[rows[index]] = answers[index];
+  }
+  return draft;
+}
 
+void Predictor::simulate_uncovered(std::span<Draft> drafts, const Workspace* workspace,
+                                   const std::string& part) const {
+  Simulation::Chunk all;
+  for (Draft& draft : drafts) {
+    const auto [systems, periods] = std::exchange(draft.uncovered, {});
+    all.systems.insert(all.systems.end(), systems.begin(), systems.end());
+    all.periods.insert(all.periods.end(), periods.begin(), periods.end());
+  }
+  if (all.systems.empty()) return;
   const Simulation simulation{.horizon = horizon, .seed = seed, .labels_only = true, .context = context};
   const std::string label = "Simulating what no model covers" + (part.empty() ? "" : " (" + part + ")");
-  for (const auto& [model, rows] : rows_of) {
-    std::vector<System> some;
-    std::vector<std::int64_t> their_periods;
-    for (const std::size_t row : rows) {
-      some.push_back(systems[row]);
-      if (!periods.empty()) their_periods.push_back(periods[row]);
-    }
-    const std::vector<double> answers = model != nullptr
-                                            ? model->probabilities(some)
-                                            : simulation.run(some, label, workspace, their_periods).stable;
-    for (std::size_t index = 0; index < rows.size(); ++index)
-      predictions.probability[rows[index]] = answers[index];
+  const std::vector<double> stable =
+      simulation.run(std::move(all.systems), label, workspace, all.periods).stable;
+  auto next = stable.begin();
+  for (Draft& draft : drafts) {
+    auto& [probabilities, methods] = draft.predictions;
+    for (std::size_t row = 0; row < methods.size(); ++row)
+      if (methods[row] == Method::simulation) probabilities[row] = *next++;
   }
-  return predictions;
+}
+
+Predictions Predictor::operator()(std::span<const System> systems, std::span<const std::int64_t> periods,
+                                  const Workspace* workspace, const std::string& part) const {
+  constexpr Index rows_at_once = 32768;
+  std::vector<Draft> drafts;
+  for_each_in_order((std::ssize(systems) + rows_at_once - 1) / rows_at_once, [&](Index piece) {
+    const Index first = piece * rows_at_once;
+    const Index count = std::min(rows_at_once, std::ssize(systems) - first);
+    Draft some =
+        draft(systems.subspan(first, count), periods.empty() ? periods : periods.subspan(first, count));
+    return [&, some = std::move(some)]() mutable { drafts.push_back(std::move(some)); };
+  });
+  simulate_uncovered(drafts, workspace, part);
+  Predictions all;
+  for (const Draft& draft : drafts) {
+    const auto& [probabilities, methods] = draft.predictions;
+    all.probability.insert(all.probability.end(), probabilities.begin(), probabilities.end());
+    all.method.insert(all.method.end(), methods.begin(), methods.end());
+  }
+  return all;
 }
 
 Json Predictor::settings() const {

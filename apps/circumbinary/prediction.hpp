@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "circumbinary/model.hpp"
+#include "circumbinary/simulation.hpp"
 
 namespace orrery::app::circumbinary {
 
@@ -17,9 +19,21 @@ struct Predictions {
   std::vector<Method> method;
 
   std::vector<bool> stable() const;
-  // How many systems each method decided.
-  Json count_methods() const;
+  // `table` with the columns probability, stable and method.
+  io::Table added_to(io::Table table) const;
+};
+
+// How many systems are stable, and how many each method decided.
+struct Tally {
+  Tally() = default;
+  explicit Tally(const Predictions& predictions) { add(predictions); }
+  void add(const Predictions& predictions);
+
+  Json methods() const;
   std::string describe_methods() const;
+
+  std::int64_t stable = 0;
+  std::array<std::int64_t, 3> by_method{};
 };
 
 // A network is trusted only where it was trained, and for its own horizon. A rule holds only where it was
@@ -43,6 +57,16 @@ struct Predictor {
   // tells apart the calls that share one.
   Predictions operator()(std::span<const System> systems, std::span<const std::int64_t> periods = {},
                          const Workspace* workspace = nullptr, const std::string& part = "") const;
+
+  // The two halves of that, for systems that come in pieces. The first needs no integration, and any thread
+  // may call it.
+  struct Draft {
+    Predictions predictions;
+    Simulation::Chunk uncovered;  // The systems whose method is simulation.
+  };
+  Draft draft(std::span<const System> systems, std::span<const std::int64_t> periods) const;
+  void simulate_uncovered(std::span<Draft> drafts, const Workspace* workspace,
+                          const std::string& part = "") const;
 
   Json settings() const;
 };

@@ -58,10 +58,10 @@ void Contest::enter(const Contender& contender, std::vector<double> probability)
   entries_.emplace_back(contender, std::move(probability));
 }
 
-Json Contest::scores_within(double envelope) const {
+Json Contest::scores_within(double envelope, std::span<const double> offsets) const {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < systems().size(); ++row)
-    if (std::abs(offset(systems()[row])) <= envelope) rows.push_back(row);
+    if (std::abs(offsets[row]) <= envelope) rows.push_back(row);
 
   Json scores{{"rows", std::ssize(rows)}};
   for (const auto& [contender, probability] : entries_) {
@@ -75,9 +75,11 @@ Json Contest::scores_within(double envelope) const {
 }
 
 Json Contest::scores() const {
-  Json scores{{"all", scores_within(HUGE_VAL)}};
+  std::vector<double> offsets(systems().size());
+  std::ranges::transform(systems(), offsets.begin(), offset);
+  Json scores{{"all", scores_within(HUGE_VAL, offsets)}};
   for (const double envelope : envelopes)
-    scores = scores.with({{fmt::to_string(envelope), scores_within(envelope)}});
+    scores = scores.with({{fmt::to_string(envelope), scores_within(envelope, offsets)}});
   return scores;
 }
 

@@ -54,7 +54,7 @@ class Contest {
   Json calibration(std::span<const double> probability) const;
 
  private:
-  Json scores_within(double envelope) const;
+  Json scores_within(double envelope, std::span<const double> offsets) const;
 
   LabelledSystems truth_;
   std::vector<std::pair<Contender, std::vector<double>>> entries_;

@@ -1,6 +1,7 @@
 #include "circumbinary/system_table.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include <fmt/core.h>
@@ -66,8 +67,8 @@ SystemTable SystemTable::from(io::Table table, const Given& given, Needs needs) 
   }
   for (Index row = 0; row < table.rows(); ++row) {
     if (const auto fault = rows[row].find_fault(needs == Needs::planet)) reject(table, row, *fault, given);
-    static bool has_noted = false;
-    if (rows[row].mu > 0.5 && table.has("mu") && !std::exchange(has_noted, true))
+    static std::atomic<bool> has_noted = false;
+    if (rows[row].mu > 0.5 && table.has("mu") && !has_noted.exchange(true))
       note(fmt::format("{}: {}", table.where(row), heavier_star_note));
   }
   return {std::move(table), std::move(rows)};

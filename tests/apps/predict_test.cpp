@@ -41,6 +41,24 @@ BOOST_AUTO_TEST_CASE(impossible_values_name_their_option) {
   check_refused("circumbinary predict -a 3 -e 0.1", "-a, -e and -m");
 }
 
+BOOST_AUTO_TEST_CASE(a_table_of_many_pieces_gets_the_answers_of_a_whole_one) {
+  // An unnamed column keeps a table in one piece. A few rows need a simulation, with chance in its answer.
+  std::string pieces = "e,mu,a,remark\n";
+  for (int row = 0; row < 40'000; ++row)
+    pieces += fmt::format("{},0.3,{},{:060}\n", row % 1000 == 7 ? 0.995 : 0.2,
+                          row % 1000 == 7 ? 4.0 : 2 + row * 5e-5, row);
+  io::write_file("pieces.csv", pieces);
+  io::write_file("whole.csv", "e,mu,a," + pieces.substr(pieces.find('\n')));
+  const Json results = json("circumbinary predict --input pieces.csv --out a.csv");
+  BOOST_TEST(results["methods"]["simulation"].number() == 40);
+  BOOST_TEST((json("circumbinary predict --input whole.csv --out b.csv")["stable"] == results["stable"]));
+  const auto probabilities = [](const char* file) {
+    return io::read_table(file, {"e"}).numbers("probability");
+  };
+  BOOST_TEST(std::ranges::equal(probabilities("a.csv"), probabilities("b.csv"),
+                                [](double a, double b) { return std::abs(a - b) < 1e-5; }));
+}
+
 BOOST_AUTO_TEST_CASE(a_table_gets_the_answers_of_its_rows) {
   const std::vector<std::array<double, 3>> systems{
       {0.2, 0.3, 9}, {0.2, 0.3, 3.0}, {0.1, 0.0001, 4}, {0.5, 0.2, 3.9}, {0.2, 0.3, 2}};
