@@ -1,9 +1,11 @@
 #include "common/report.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include <orrery/core/in_order.hpp>
 #include <orrery/core/io/file.hpp>
 
 #include "common/command.hpp"
@@ -95,15 +97,19 @@ void Report::table(const Grid& grid) {
   html_ += "</table>\n";
 }
 
-void Report::figure(const Figure& figure) {
-  const std::string picture = embedded(figure, draw(figure, folder_));
-  html_ += fmt::format("<figure>\n{}{}</figure>\n", picture, element("figcaption", figure.caption));
-}
+void Report::figure(Figure figure) { figures_.push_back({std::exchange(html_, {}), std::move(figure)}); }
 
 void Report::write() const {
-  io::write_file(
-      folder_ / "report.html",
-      html_ + element("footer", fmt::format("Made by Orrery {}.", version())) + "</body>\n</html>\n");
+  std::string page;
+  for_each_in_order(std::ssize(figures_), [&](Index index) {
+    const PlacedFigure& placed = figures_[index];
+    return [&, picture = embedded(placed.figure, draw(placed.figure, folder_))] {
+      page += fmt::format("{}<figure>\n{}{}</figure>\n", placed.html_before, picture,
+                          element("figcaption", placed.figure.caption));
+    };
+  });
+  page += html_ + element("footer", fmt::format("Made by Orrery {}.", version())) + "</body>\n</html>\n";
+  io::write_file(folder_ / "report.html", page);
 }
 
 }  // namespace orrery::app

@@ -23,13 +23,19 @@ class Report {
   void heading(std::string_view text);
   void paragraph(std::string_view text);
   void table(const Grid& grid);
-  // Also leaves the figure's own files in the folder.
-  void figure(const Figure& figure);
+  void figure(Figure figure);
+  // Draws the figures, and also leaves their own files in the folder.
   void write() const;
 
  private:
+  struct PlacedFigure {
+    std::string html_before;
+    Figure figure;
+  };
+
   std::filesystem::path folder_;
-  std::string html_;
+  std::vector<PlacedFigure> figures_;
+  std::string html_;  // After the last figure.
 };
 
 }  // namespace orrery::app

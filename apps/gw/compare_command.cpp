@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <orrery/core/in_order.hpp>
+
 #include "common/run_folder.hpp"
 #include "gw/commands.hpp"
 #include "gw/comparison.hpp"
@@ -20,8 +22,12 @@ class Compare : public Command {
   }
 
   Outcome run(const Context& /*context*/) override {
-    const std::array<NamedPosterior, 2> pair{
-        {{paths_[0], read_posterior(paths_[0])}, {paths_[1], read_posterior(paths_[1])}}};
+    std::array<NamedPosterior, 2> pair;
+    for_each_in_order(2, [&](Index which) {
+      return [&, which, table = read_posterior(paths_[which])]() mutable {
+        pair[which] = {paths_[which], std::move(table)};
+      };
+    });
     const Json comparison = compare(pair);
     const Json settings{{"command", "gw compare"},
                         {"first", pair[0].name},

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <orrery/core/in_order.hpp>
 #include <orrery/ml/inference/statistics.hpp>
 
 #include "gw/posterior_files.hpp"
@@ -12,16 +13,20 @@ namespace orrery::app::gw {
 Json compare(std::span<const NamedPosterior, 2> pair) {
   Json parameters;
   Json worst;
-  for (const std::string& name : quantity_names(pair[0].table)) {
-    if (!pair[1].table.has(name)) continue;
+  std::vector<std::string> names = quantity_names(pair[0].table);
+  std::erase_if(names, [&](const std::string& name) { return !pair[1].table.has(name); });
+  for_each_in_order(std::ssize(names), [&](Index which) {
+    const std::string& name = names[which];
     const std::vector<double> first = pair[0].table.numbers(name);
     const std::vector<double> second = pair[1].table.numbers(name);
     const double divergence = inference::jensen_shannon(first, second);
-    parameters = parameters.with(
-        {{name, Json{{"first", interval(first)}, {"second", interval(second)}, {"divergence", divergence}}}});
-    if (!worst.has("largest_divergence") || divergence > worst["largest_divergence"].number())
-      worst = {{"largest_divergence", divergence}, {"largest_in", name}};
-  }
+    const Json row{{"first", interval(first)}, {"second", interval(second)}, {"divergence", divergence}};
+    return [&, row, divergence] {
+      parameters = parameters.with({{name, row}});
+      if (!worst.has("largest_divergence") || divergence > worst["largest_divergence"].number())
+        worst = {{"largest_divergence", divergence}, {"largest_in", name}};
+    };
+  });
   if (!worst.has("largest_in"))
     throw InputError(fmt::format("{} and {} have no parameter in common", pair[0].name, pair[1].name));
   return worst.with({{"parameters", parameters}});

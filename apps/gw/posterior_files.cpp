@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <orrery/core/in_order.hpp>
 #include <orrery/core/io/file.hpp>
 
 #include "common/command.hpp"
@@ -90,8 +91,13 @@ void write_bilby_result(const fs::path& path, const io::Table& table, const Post
   head.pop_back();
   io::OutputFile file(path);
   file.write(head + R"(,"posterior":{"__dataframe__":true,"content":{)");
-  for (const std::string& name : quantity_names(table))
-    file.write(fmt::format("\"{}\":[{}],\n", name, fmt::join(table.numbers(name), ",")));
+  const std::vector<std::string> names = quantity_names(table);
+  for_each_in_order(std::ssize(names), [&](Index which) {
+    const std::string& name = names[which];
+    return [&file, list = fmt::format("\"{}\":[{}],\n", name, fmt::join(table.numbers(name), ","))] {
+      file.write(list);
+    };
+  });
   file.write(fmt::format("\"log_likelihood\":[{}]}}}}}}\n", fmt::join(posterior.log_likelihood_ratio, ",")));
   file.commit();
 }

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
+
+#include <tbb/parallel_for.h>
 
 #include <orrery/physics/gw/cosmology.hpp>
 
@@ -46,7 +49,8 @@ std::vector<Parameters> to_sources(const io::Table& table, std::span<const Param
 void add_column(io::Table& table, const std::string& name, std::span<const Parameters> sources,
                 auto quantity) {
   std::vector<double> values(sources.size());
-  std::ranges::transform(sources, values.begin(), quantity);
+  tbb::parallel_for(std::size_t{0}, sources.size(),
+                    [&](std::size_t row) { values[row] = std::invoke(quantity, sources[row]); });
   table.add(name, std::move(values));
 }
 
@@ -99,13 +103,19 @@ io::Table to_table(std::span<const Parameters> sources) {
   return table;
 }
 
-io::Table with_derived(io::Table table) {
-  const std::vector<Parameters> sources = to_sources(table, parameter_fields);
-  if (has_only_chirp_mass(table)) {
+io::Table with_derived(const io::Table& given) {
+  const std::vector<Parameters> sources = to_sources(given, parameter_fields);
+  io::Table table;
+  for (const auto& [name, member] : parameter_fields)
+    if (given.has(name)) add_column(table, name, sources, member);
+
+  if (has_only_chirp_mass(given)) {
     for (const auto& [name, member] : waveform_fields.first<2>()) add_column(table, name, sources, member);
   }
   for (const Derived& quantity : derived_quantities()) {
-    if (!table.has(quantity.name) && has_all(table, quantity.needs))
+    if (given.has(quantity.name))
+      table.add(quantity.name, given.numbers(quantity.name));
+    else if (has_all(table, quantity.needs))
       add_column(table, quantity.name, sources, quantity.of);
   }
   return table;

@@ -28,8 +28,8 @@ std::optional<std::string> impossibility(std::string_view name, double value);
 // The 15 parameters and all that is derived from them.
 io::Table to_table(std::span<const Parameters> sources);
 
-// Adds the derived columns, and the masses, that the table lacks and has the makings of.
-io::Table with_derived(io::Table table);
+// The parameters and derived quantities that the table has, or has the makings of, as numbers.
+io::Table with_derived(const io::Table& given);
 
 struct SourceTable {
   io::Table table;

@@ -38,13 +38,17 @@ double correlation(std::span<const double> first, std::span<const double> second
 std::vector<double> quantiles(std::vector<double> values, const std::vector<double>& probabilities) {
   if (values.empty() || std::ranges::any_of(values, [](double x) { return std::isnan(x); }))
     throw Error("quantiles: the sample is empty or holds a NaN");
-  std::ranges::sort(values);
+  // Placing a few ranks is quicker than sorting.
+  const bool sorts = probabilities.size() > 4;
+  if (sorts) std::ranges::sort(values);
   std::vector<double> result;
   for (const double probability : probabilities) {
     const double place = std::clamp(probability, 0.0, 1.0) * static_cast<double>(values.size() - 1);
-    const auto below = static_cast<std::size_t>(place);
+    const auto below = values.begin() + static_cast<Index>(place);
+    if (!sorts) std::ranges::nth_element(values, below);
+    const auto next = std::min(below + 1, values.end() - 1);
     result.push_back(
-        std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - std::floor(place)));
+        std::lerp(*below, sorts ? *next : *std::min_element(next, values.end()), place - std::floor(place)));
   }
   return result;
 }

@@ -111,6 +111,20 @@ BOOST_AUTO_TEST_CASE(whitened_noise_has_unit_variance) {
                       1) < 0.05);
 }
 
+// Stretches of 128 s overlap by 16 s, from 112 s on.
+BOOST_AUTO_TEST_CASE(long_noise_is_the_same_where_its_stretches_join) {
+  const Strain strain = simulated_noise("H1", 300, 1024);
+  for (const double middle : {104, 120, 136, 232, 290}) {
+    const Conditioning conditioning{
+        .trigger = strain.start + middle, .duration = 16, .post_trigger = 8, .roll_off = 0.1, .f_max = 400};
+    const Observation observation{conditioning, conditioning.grid()};
+    const Segment segment = condition(detector("H1"), strain, design_psd(), conditioning);
+    const double variance =
+        inference::variance(observation.whitened_series(segment.strain, segment, 400).samples);
+    BOOST_TEST(std::abs(variance - 1) < 0.05, middle << " s: " << variance);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_long_file_gives_the_median_despite_gaps_and_a_glitch) {
   Strain strain = simulated_noise("H1", 512, 1024);
   std::fill_n(strain.samples.begin() + 30000, 9000, NAN);

@@ -41,6 +41,12 @@ Chains tempered_chains(const Target& target, Index particles) {
 
 }  // namespace
 
+BOOST_AUTO_TEST_CASE(few_quantiles_or_many_are_numpys) {
+  const std::vector<double> values{7, 1, 16, 4, 2, 11, 1, 22, 29};
+  BOOST_TEST(quantiles(values, {0.5625, 0, 1}) == (std::vector<double>{9, 1, 29}));
+  BOOST_TEST(quantiles(values, {0.5625, 0, 1, 0.25, 0.9375}) == (std::vector<double>{9, 1, 29, 2, 25.5}));
+}
+
 BOOST_AUTO_TEST_CASE(each_quantile_undoes_the_integral_of_its_density) {
   for (const Distribution& distribution :
        {Distribution::uniform(-1, 3), Distribution::sine(0.2, pi), Distribution::cosine(-1.5708, 1),
