@@ -5,6 +5,7 @@ app_common_library = static_library('orrery-app-common', files(
     'common/interrupt.cpp',
     'common/json.cpp',
     'common/options.cpp',
+    'common/output_lock.cpp',
     'common/progress.cpp',
     'common/report.cpp',
     'common/run_folder.cpp',

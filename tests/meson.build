@@ -22,6 +22,7 @@ subdir('apps')
 subdir('gw')
 subdir('cuda')
 subdir('docs')
+subdir('faults')
 subdir('fuzz')
 subdir('packaging')
 

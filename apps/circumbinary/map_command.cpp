@@ -71,9 +71,10 @@ class Map : public SpanningCommand {
       settings = settings.with(predictor_.settings());
     }
     refuse_to_overwrite();
-    const Json results =
-        run_in_folder(out_, settings.with(horizon_.to_json()), force_,
-                      [&](const Workspace& workspace) { return make_map(grid, context, workspace); });
+    const Json results = run_in_folder(out_, settings.with(horizon_.to_json()), force_, context,
+                                       [&](const Workspace& workspace, const std::filesystem::path& draft) {
+                                         return make_map(grid, context, workspace, draft);
+                                       });
     if (!ranks::is_first()) return {};
     return {Json{{"out", out_.string()}}.with(results),
             fmt::format("{} of {} cells are stable for {}. The map is {}, and its table {}.\n",
@@ -123,7 +124,8 @@ class Map : public SpanningCommand {
     return {base, x, y};
   }
 
-  Json make_map(const MapGrid& grid, const Context& context, const Workspace& workspace) const {
+  Json make_map(const MapGrid& grid, const Context& context, const Workspace& workspace,
+                const fs::path& folder) const {
     const Stopwatch stopwatch;
     const std::vector<Elements> cells = grid.cells();
     std::vector<System> systems;
@@ -151,7 +153,7 @@ class Map : public SpanningCommand {
                           simulation.run(std::move(systems), "Simulating", &workspace, periods));
     }
     results = results.with({{"stable", std::ranges::count(table.numbers("stable"), 1.0)}});
-    if (ranks::is_first()) draw(map_figure(grid, std::move(table), labels), out_);
+    if (ranks::is_first()) draw(map_figure(grid, std::move(table), labels), folder);
     return results.with({{"seconds", stopwatch.seconds()}});
   }
 

@@ -38,7 +38,6 @@ class PopulationOptions {
  public:
   void declare(Options& options);
   Population read(Given given) const;
-  std::vector<std::filesystem::path> files() const { return {binaries_, focus_}; }
 
  private:
   std::optional<double> envelope_;

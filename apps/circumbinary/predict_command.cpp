@@ -130,19 +130,18 @@ class Predict : public SpanningCommand {
   }
 
   Outcome predict_table(const Given& given) const {
-    const auto partial = prepare_file(out_, std::vector{input_, model_path_});
+    const OutputLock lock = prepare_file(out_);
     const io::TablePieces pieces(input_, SystemTable::column_names());
     // Error bars and critical axes take hundreds of predictions a row, so beside them a table is small.
     if (given.is_fixed() && !critical_ && !SystemTable{pieces.read(0)}.has_errors())
-      return predict_in_pieces(pieces, given, partial);
+      return predict_in_pieces(pieces, given, lock);
     return predict_whole(
         pieces.count() == 1 ? pieces.read(0) : io::read_table_with_some(input_, SystemTable::column_names()),
-        given, partial);
+        given, lock);
   }
 
   // Reads the table twice, and keeps only the answers in between.
-  Outcome predict_in_pieces(const io::TablePieces& pieces, const Given& given,
-                            const std::filesystem::path& partial) const {
+  Outcome predict_in_pieces(const io::TablePieces& pieces, const Given& given, const OutputLock& lock) const {
     std::vector<Predictor::Draft> drafts(pieces.count());
     std::vector<std::vector<std::int64_t>> periods(pieces.count());
     std::string systems;
@@ -156,7 +155,7 @@ class Predict : public SpanningCommand {
         rows += count;
       };
     });
-    Workspace workspace(partial, settings(given, systems, "none"), force_);
+    const Workspace workspace(lock, settings(given, systems, "none"), force_);
     predictor_.simulate_uncovered(drafts, &workspace);
     if (ranks::is_first()) {
       io::TableWriter writer(out_);
@@ -174,12 +173,12 @@ class Predict : public SpanningCommand {
     return describe_table(rows, tally);
   }
 
-  Outcome predict_whole(io::Table whole, const Given& given, const std::filesystem::path& partial) const {
+  Outcome predict_whole(io::Table whole, const Given& given, const OutputLock& lock) const {
     SystemTable input = SystemTable::from(std::move(whole), given, critical_ ? Needs::binary : Needs::planet);
     const bool has_planets = std::ranges::any_of(input.rows, &Elements::places_planet);
     if (has_planets && critical_) input = SystemTable::from(std::move(input.table), given);
     const std::string errors = input.has_errors() ? fingerprint(io::to_csv(input.table)) : "none";
-    Workspace workspace(partial, settings(given, fingerprint(input.rows), errors), force_);
+    const Workspace workspace(lock, settings(given, fingerprint(input.rows), errors), force_);
 
     io::Table table = input.table;
     std::optional<Tally> tally;

@@ -34,10 +34,6 @@ class Reproduce : public Command {
     std::vector<TestFile> test_files;
     std::vector<Json> test_settings;
     for (const std::filesystem::path& path : test_paths_) {
-      if (std::error_code ignored;
-          force_ && std::filesystem::equivalent(std::filesystem::absolute(path).parent_path(), out_, ignored))
-        throw InputError(fmt::format(
-            "{} is an input, and lies in the folder to be replaced; give another --out", path.string()));
       const SystemTable input = SystemTable::read(path);
       test_files.push_back({path.filename(), Contest(input)});
       test_settings.emplace_back(
@@ -47,9 +43,10 @@ class Reproduce : public Command {
                         {"preset", preset_},
                         {"seed", context.seed},
                         {"test", test_settings}};
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      return reproduce_study(Preset::named(preset_), context, test_files, out_, workspace);
-    });
+    const Json results = run_in_folder(
+        out_, settings, force_, context, [&](const Workspace& workspace, const std::filesystem::path& draft) {
+          return reproduce_study(Preset::named(preset_), context, test_files, draft, workspace);
+        });
     return {Json{{"out", out_.string()}}.with(results), summarise(results, out_)};
   }
 

@@ -44,9 +44,7 @@ class Simulate : public SpanningCommand {
 
   Outcome run(const Context& context) override {
     const Stopwatch stopwatch;
-    std::vector<std::filesystem::path> inputs = population_.files();
-    inputs.push_back(input_);
-    const auto partial = prepare_file(out_, inputs);
+    const OutputLock lock = prepare_file(out_);
     SystemSource source = open_source(context.seed);
     simulation_.horizon = horizon_.common();
     simulation_.seed = context.seed;
@@ -63,7 +61,7 @@ class Simulate : public SpanningCommand {
                               .with(source.settings())
                               .with(horizon_.to_json());
 
-    Workspace workspace(partial, settings, force_);
+    const Workspace workspace(lock, settings, force_);
     const std::int64_t stable = simulate_and_write(source, workspace);
     workspace.finish();
 

@@ -41,9 +41,7 @@ class Train : public SpanningCommand {
   }
 
   Outcome run(const Context& context) override {
-    std::vector<std::filesystem::path> files = population_.files();
-    files.insert(files.end(), inputs_.begin(), inputs_.end());
-    const auto partial = prepare_model_file(out_, files);
+    const OutputLock lock = prepare_model_file(out_);
     // Not the seed itself, or `simulate --draws` would make a test set out of the training set.
     const std::uint64_t systems_seed = philox(context.seed, 0)[0];
     LabelledSystems data =
@@ -55,9 +53,10 @@ class Train : public SpanningCommand {
                                                     {"systems", fingerprint_of(data.systems)},
                                                     {"labels", fingerprint(data.stable)},
                                                     {"fractions", fingerprint(data.fraction)}});
-    if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
+    if (!force_ && std::filesystem::exists(out_))
+      return describe(finished_model(lock, out_, settings, load_model));
 
-    Workspace workspace(partial, settings, force_);
+    const Workspace workspace(lock, settings, force_);
     if (inputs_.empty())
       data = Simulation{.horizon = horizon_, .seed = systems_seed, .context = &context}.run(
           std::move(data.systems), "Simulating", &workspace);

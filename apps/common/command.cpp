@@ -14,6 +14,7 @@
 #include <orrery/core/threads.hpp>
 
 #include "common/interrupt.hpp"
+#include "common/output_lock.hpp"
 #include "common/progress.hpp"
 #include "common/spanning_command.hpp"
 
@@ -83,6 +84,10 @@ void run_command(const CommandEntry& entry, Arguments arguments, bool& json) {
   options.flag("--tf32", gpu.tf32, "On a GPU, allow faster float32 products with 10-bit factors");
   options.flag("--json", json, "Print one JSON object and nothing else");
   if (const auto help = options.parse(std::move(arguments))) return print(*help);
+  context.inputs = options.inputs();
+  if (is_among(options.out(), context.inputs))
+    throw InputError(
+        fmt::format("{} is both an input and the output; give another --out", options.out().string()));
 
   std::optional<ranks::Alone> alone;
   if (ranks::launch().count > 1 && dynamic_cast<SpanningCommand*>(command.get()) == nullptr) {

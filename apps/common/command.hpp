@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,6 +26,7 @@ struct Context {
   std::uint64_t seed = 0;
   std::string device = "auto";  // As asked for.
   mutable Device used = Device::cpu;
+  std::vector<std::filesystem::path> inputs;  // Every file that an option names for reading.
 
   // The device that was asked for; under "auto", the GPU if there is one and it would finish first. A command
   // that never calls this is reported as having run on the CPU.

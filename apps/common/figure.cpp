@@ -1,6 +1,8 @@
 #include "common/figure.hpp"
 
 #include <array>
+#include <cerrno>
+#include <cstring>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <orrery/core/error.hpp>
 #include <orrery/core/io/file.hpp>
 
 #include "common/interrupt.hpp"
@@ -17,12 +20,15 @@ namespace orrery::app {
 namespace fs = std::filesystem;
 namespace {
 
-// Runs without a shell, and with standard output going to the file `output`. A `quiet` run shows no messages.
-bool run_gnuplot(const fs::path& folder, std::string script, const fs::path& output, bool quiet) {
+// Returns the picture, or nothing after a failure. Gnuplot would not report a full disk, so it writes to a
+// pipe. It runs without a shell, and a `quiet` run shows no messages.
+std::string run_gnuplot(const fs::path& folder, std::string script, bool quiet) {
+  std::array<int, 2> pipe{};
+  if (::pipe2(pipe.data(), O_CLOEXEC) != 0)
+    throw Error(fmt::format("cannot run gnuplot: {}", std::strerror(errno)));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC,
-                                   0666);
+  posix_spawn_file_actions_adddup2(&actions, pipe[1], STDOUT_FILENO);
   if (quiet) posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   std::string program = "gnuplot";
@@ -31,8 +37,14 @@ bool run_gnuplot(const fs::path& folder, std::string script, const fs::path& out
   pid_t child = 0;
   const int error = posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
+  ::close(pipe[1]);
+  std::string picture;
+  std::array<char, 65536> block;
+  for (ssize_t count = 0; (count = ::read(pipe[0], block.data(), block.size())) > 0;)
+    picture.append(block.data(), count);
+  ::close(pipe[0]);
   int status = 0;
-  return error == 0 && waitpid(child, &status, 0) == child && status == 0;
+  return error == 0 && waitpid(child, &status, 0) == child && status == 0 ? picture : "";
 }
 
 }  // namespace
@@ -50,7 +62,6 @@ std::string gnuplot_text(std::string_view text) {
 std::string draw(const Figure& figure, const fs::path& folder) {
   const std::string table = figure.name + ".csv";
   const std::string script = figure.name + ".gp";
-  const fs::path picture = folder / figure.picture_name();
   const std::string terminal =
       figure.frame_seconds > 0
           ? fmt::format("gif animate delay {:.0f} font 'sans-serif,12'", 100 * figure.frame_seconds)
@@ -68,18 +79,17 @@ data = {3}
                                               figure.name, figure.width, figure.height, gnuplot_text(table),
                                               figure.script, figure.picture_name(), terminal));
 
-  const fs::path unfinished = picture.string() + ".partial";
   // Gnuplot always announces an animation's number of frames.
-  if (!run_gnuplot(folder, script, unfinished, figure.frame_seconds > 0)) {
-    fs::remove(unfinished);
-    throw_if_interrupted();  // Ctrl-C reaches gnuplot too.
-    fs::remove(picture);
+  std::string picture = run_gnuplot(folder, script, figure.frame_seconds > 0);
+  throw_if_interrupted();  // Ctrl-C reaches gnuplot too.
+  if (picture.empty()) {
+    fs::remove(folder / figure.picture_name());
     note(fmt::format("gnuplot is missing or failed, so {} is not drawn; its data and script are saved",
-                     picture.string()));
-    return {};
+                     figure.picture_name()));
+  } else {
+    io::write_file(folder / figure.picture_name(), picture);
   }
-  fs::rename(unfinished, picture);
-  return io::read_file(picture);
+  return picture;
 }
 
 }  // namespace orrery::app

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include <orrery/core/error.hpp>
+#include <orrery/core/io/file.hpp>
 
 namespace orrery::app {
 namespace {
@@ -48,6 +49,8 @@ Json Json::parse(std::string_view text, std::string_view source) {
     throw InputError(fmt::format("{}: {}", source, error.what()));
   }
 }
+
+Json Json::read(const std::filesystem::path& path) { return parse(io::read_file(path), path.string()); }
 
 std::string Json::dump(int indent) const {
   return value_->dump(indent, ' ', false, Value::error_handler_t::replace);

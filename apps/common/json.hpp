@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <initializer_list>
 #include <memory>
 #include <string>
@@ -33,6 +34,7 @@ class Json {
 
   // `source` names the text in the InputError for bad syntax.
   static Json parse(std::string_view text, std::string_view source);
+  static Json read(const std::filesystem::path& path);
   std::string dump(int indent = -1) const;
 
   // This object with the members of `other` added or replaced.

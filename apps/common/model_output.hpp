@@ -12,15 +12,14 @@
 namespace orrery::app {
 
 // `prepare_file`, for an output that cannot be a stream.
-inline std::filesystem::path prepare_model_file(const std::filesystem::path& out,
-                                                std::span<const std::filesystem::path> inputs) {
+inline OutputLock prepare_model_file(const std::filesystem::path& out) {
   if (is_stream(out)) throw InputError(fmt::format("--out is {}; a model needs a file", out.string()));
-  return prepare_file(out, inputs);
+  return prepare_file(out);
 }
 
 // The model that is already at `out`. Throws an InputError unless it is one, and has these settings.
 template <class Model>
-Model finished_model(const std::filesystem::path& out, const Json& settings,
+Model finished_model(const OutputLock& lock, const std::filesystem::path& out, const Json& settings,
                      Model (*load)(const std::filesystem::path&)) {
   Model model = [&] {
     try {
@@ -32,6 +31,7 @@ Model finished_model(const std::filesystem::path& out, const Json& settings,
     }
   }();
   require_same_settings(model.settings, settings, out.string() + " holds a finished model");
+  drop_spent_progress(lock, settings, out);
   note(fmt::format("{} already holds this model; --force trains it again", out.string()));
   return model;
 }

@@ -141,16 +141,22 @@ void Options::text(const std::string& names, std::string& value, const std::stri
 }
 
 void Options::path(const std::string& names, std::filesystem::path& value, const std::string& help) {
-  add(names, "PATH", value.string(), help, [=, &value](const std::string& text) {
+  if (names == "--out") out_ = &value;
+  add(names, "PATH", value.string(), help, [this, names, &value](const std::string& text) {
     if (text.empty()) throw InputError(names + " is empty; give a path");
     value = text;
+    if (&value != out_) inputs_.push_back(value);
   });
 }
 
 void Options::paths(const std::string& names, std::vector<std::filesystem::path>& values,
                     const std::string& help) {
-  add(names, "PATH", "", help + " (may be repeated)",
-      [&values](const std::string& text) { values.emplace_back(text); });
+  add(names, "PATH", "", help + " (may be repeated)", [this, &values](const std::string& text) {
+    values.emplace_back(text);
+    inputs_.emplace_back(text);
+    if (const std::size_t sign = text.find('='); sign != std::string::npos)
+      inputs_.emplace_back(text.substr(sign + 1));  // As in H1=FILE.
+  });
   parser_->get_options().back()->take_all()->allow_extra_args(!names.starts_with('-'));
 }
 
@@ -178,6 +184,7 @@ std::optional<std::string> Options::parse(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see `{} --help`", error.what(), parser_->get_name()));
   }
+  for (const std::string& file : parser_->get_config_ptr()->results()) inputs_.emplace_back(file);
   return std::nullopt;
 }
 

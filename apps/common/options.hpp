@@ -53,12 +53,18 @@ class Options {
   // Reads the arguments, then the file that --config names. Returns the help instead, if that was asked for.
   std::optional<std::string> parse(std::vector<std::string> arguments);
 
+  // After parsing: the value of --out, and the files that all the other options name.
+  std::filesystem::path out() const { return out_ != nullptr ? *out_ : ""; }
+  const std::vector<std::filesystem::path>& inputs() const { return inputs_; }
+
  private:
   void add(const std::string& names, const std::string& kind, const std::string& default_value,
            const std::string& help, const std::function<void(const std::string&)>& read);
 
   std::unique_ptr<CLI::App> parser_;
   std::string heading_ = "Options";
+  const std::filesystem::path* out_ = nullptr;
+  std::vector<std::filesystem::path> inputs_;
 };
 
 }  // namespace orrery::app

@@ -3,18 +3,23 @@
 #include <filesystem>
 #include <functional>
 
+#include "common/command.hpp"
 #include "common/json.hpp"
 #include "common/workspace.hpp"
 
 namespace orrery::app {
 
-// With its parents, unless it exists. Failure is an InputError.
-void make_folder(const std::filesystem::path& folder);
+// Starts or continues a run, writes its files in `draft`, and returns its results.
+using FolderWork = std::function<Json(const Workspace& workspace, const std::filesystem::path& draft)>;
 
 // Returns the results of the run with these settings in `folder`. If it has finished before, they are read
-// back. Otherwise `work` is called to start or continue it; it writes its files and returns the results,
-// which go to results.json along with the settings. Another run in the folder is replaced only with `force`.
+// back. Otherwise `work` is called. Only when it has succeeded are its files moved into `folder`, and last of
+// all results.json, which also holds the settings. What is there already is replaced only with `force`, and
+// the command's inputs never.
 Json run_in_folder(const std::filesystem::path& folder, const Json& settings, bool force,
-                   const std::function<Json(const Workspace&)>& work);
+                   const Context& context, const FolderWork& work);
+
+// Where a file of a draft will be once the run has finished.
+std::filesystem::path final_place(const std::filesystem::path& file);
 
 }  // namespace orrery::app

@@ -6,18 +6,19 @@
 #include <string>
 
 #include "common/json.hpp"
+#include "common/output_lock.hpp"
 
 namespace orrery::app {
 
-// The folder in which a long command saves its progress, so that it can continue after being killed. It is
-// locked while the command runs, and belongs to one set of settings.
+// The folder in which a long command saves its progress, so that it can continue after being killed. It
+// belongs to one set of settings.
 //
 // The settings are a JSON object of everything that the result depends on.
 class Workspace {
  public:
-  // Throws an InputError, and touches nothing, if another process has the folder or if it holds work with
-  // other settings. With `force`, such work is dropped instead.
-  Workspace(std::filesystem::path folder, const Json& settings, bool force);
+  // Throws an InputError, and touches nothing, if the folder holds work with other settings. With `force`,
+  // such work is dropped instead.
+  Workspace(const OutputLock& lock, const Json& settings, bool force);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
@@ -25,23 +26,18 @@ class Workspace {
   // The place of a file in it.
   std::filesystem::path operator/(const std::string& name) const { return folder_ / name; }
 
-  // Removes the folder. Call it once the output is in place.
-  void finish();
+  // Empties the folder. Call it once the output is in place.
+  void finish() const;
 
  private:
   void claim(const Json& settings, bool force);
 
   std::filesystem::path folder_;
-  int lock_ = -1;
+  bool is_ours_ = false;  // On the first rank.
 };
 
-// Checks that the file `out` can be written and is none of the `inputs`, and returns where its workspace
-// goes.
-std::filesystem::path prepare_file(const std::filesystem::path& out,
-                                   std::span<const std::filesystem::path> inputs);
-
-// Whether `out` is a pipe or a device, such as /dev/stdout.
-bool is_stream(const std::filesystem::path& out);
+// Drops the progress of a run with these settings that was killed just after it had written `output`.
+void drop_spent_progress(const OutputLock& lock, const Json& settings, const std::filesystem::path& output);
 
 // Throws an InputError that lists the differences, if there are any. `holder` is "m.safetensors holds a
 // model".

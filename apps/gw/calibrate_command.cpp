@@ -29,11 +29,12 @@ class Calibrate : public SpanningCommand {
                                {"model", model.identity()},
                                {"injections", calibration_.injections}}
                               .with(calibration_.inference.to_json());
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      calibration_.inference.device =
-          context.device_for(model.work(calibration_.injections * calibration_.inference.draws));
-      return calibration_.run(model, context.seed, out_, workspace);
-    });
+    const Json results = run_in_folder(
+        out_, settings, force_, context, [&](const Workspace& workspace, const std::filesystem::path& draft) {
+          calibration_.inference.device =
+              context.device_for(model.work(calibration_.injections * calibration_.inference.draws));
+          return calibration_.run(model, context.seed, draft, workspace);
+        });
     if (!ranks::is_first()) return {};
     return {Json{{"out", out_.string()}}.with(results),
             fmt::format("{}\n{}\nThe report is {}\n", to_text(p_value_grid(results)),

@@ -21,7 +21,7 @@ class Compare : public Command {
     options.require("SECOND");
   }
 
-  Outcome run(const Context& /*context*/) override {
+  Outcome run(const Context& context) override {
     std::array<NamedPosterior, 2> pair;
     for_each_in_order(2, [&](Index which) {
       return [&, which, table = read_posterior(paths_[which])]() mutable {
@@ -34,20 +34,21 @@ class Compare : public Command {
                         {"second", pair[1].name},
                         {"samples", fingerprint(comparison.dump())}};
     if (out_.empty()) out_ = "runs/gw-compare-" + fingerprint(settings.dump()).substr(0, 8);
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace&) {
-      Report report(out_, "Two posteriors");
-      report.paragraph(verdict(comparison, pair));
-      report.table(comparison_grid(comparison, pair));
-      report.figure(corner_plot(pair));
-      Json areas;
-      if (comparison["parameters"].has("ra") && comparison["parameters"].has("dec")) {
-        const SkyMap sky = sky_map(pair);
-        report.figure(sky.figure);
-        areas = {{"sky_area_90", std::vector<Json>{sky.areas[0], sky.areas[1]}}};
-      }
-      report.write();
-      return comparison.with(areas);
-    });
+    const Json results = run_in_folder(
+        out_, settings, force_, context, [&](const Workspace&, const std::filesystem::path& draft) {
+          Report report(draft, "Two posteriors");
+          report.paragraph(verdict(comparison, pair));
+          report.table(comparison_grid(comparison, pair));
+          report.figure(corner_plot(pair));
+          Json areas;
+          if (comparison["parameters"].has("ra") && comparison["parameters"].has("dec")) {
+            const SkyMap sky = sky_map(pair);
+            report.figure(sky.figure);
+            areas = {{"sky_area_90", std::vector<Json>{sky.areas[0], sky.areas[1]}}};
+          }
+          report.write();
+          return comparison.with(areas);
+        });
     return {Json{{"out", out_.string()}}.with(results),
             fmt::format("{}\n{}\nThe report is {}\n", to_text(comparison_grid(results, pair)),
                         verdict(results, pair), (out_ / "report.html").string())};

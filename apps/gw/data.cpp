@@ -185,13 +185,6 @@ void DataOptions::set_defaults(const Conditioning& conditioning, std::map<std::s
   default_psds_ = std::move(psds);
 }
 
-std::vector<fs::path> DataOptions::files() const {
-  std::vector<fs::path> all;
-  for (const auto& [name, path] : strain_files()) all.push_back(path);
-  for (const auto& [name, path] : psd_files()) all.push_back(path);
-  return all;
-}
-
 Strain DataOptions::read(const std::string& name, const fs::path& path, bool with_off_source) const {
   const double margin = 1 + (with_off_source ? off_source_seconds : 0);
   StrainRequest request = request_;

@@ -86,7 +86,6 @@ class DataOptions {
     return by_detector("--strain", strains_);
   }
   std::map<std::string, std::filesystem::path> psd_files() const { return by_detector("--psd", psds_); }
-  std::vector<std::filesystem::path> files() const;
 
  private:
   Strain read(const std::string& name, const std::filesystem::path& path, bool with_off_source) const;

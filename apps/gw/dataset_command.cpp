@@ -23,14 +23,14 @@ class MakeDataset : public SpanningCommand {
   }
 
   Outcome run(const Context& context) override {
-    const auto partial = prepare_model_file(out_, setup_.files());
+    const OutputLock lock = prepare_model_file(out_);
     const Setup setup = setup_.load();
     const Recipe recipe = sizes_.over(Recipe::paper(preset_));
     const Json settings = WaveformSet::settings_for(setup, recipe, context.seed);
     if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(out_, settings, WaveformSet::load));
+      return describe(finished_model(lock, out_, settings, WaveformSet::load));
 
-    Workspace workspace(partial, settings, force_);
+    const Workspace workspace(lock, settings, force_);
     const WaveformSet set = WaveformSet::make(setup, recipe, context.seed, workspace);
     if (!ranks::is_first()) return {};
     set.save(out_);

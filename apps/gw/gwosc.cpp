@@ -8,8 +8,8 @@
 
 #include <orrery/core/error.hpp>
 
+#include "common/output_lock.hpp"
 #include "common/progress.hpp"
-#include "common/run_folder.hpp"
 #include "gw/data.hpp"
 #include "gw/http.hpp"
 
@@ -120,7 +120,7 @@ FetchedEvent fetch_event(EventRequest request) {
   if (wanted.empty())
     throw InputError(fmt::format("there is no open strain for {} at {} Hz", request.event, request.rate));
 
-  make_folder(request.out);
+  const OutputLock lock = prepare_folder(request.out);
   FetchedEvent fetched{request.event, release.trigger, request.out};
   for (const std::string& name : wanted)
     fetched.strain[name] = download(request, name, release.urls.at(name), release.trigger);

@@ -45,12 +45,13 @@ class Infer : public Command {
                               .with(inference_.to_json())
                               .with(prior.description());
     Json timing;
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      inference_.device = context.device_for(model.work(inference_.draws));
-      const FlowPosterior posterior = inference_.run(model, exact, prior, context.seed, &workspace);
-      timing = {{"seconds_before_writing", stopwatch.seconds()}};
-      return write_flow_posterior(out_, posterior, data, exact, prior, settings);
-    });
+    const Json results = run_in_folder(
+        out_, settings, force_, context, [&](const Workspace& workspace, const std::filesystem::path& draft) {
+          inference_.device = context.device_for(model.work(inference_.draws));
+          const FlowPosterior posterior = inference_.run(model, exact, prior, context.seed, &workspace);
+          timing = {{"seconds_before_writing", stopwatch.seconds()}};
+          return write_flow_posterior(draft, posterior, data, exact, prior, settings);
+        });
     note_warnings(results, data);
     return {Json{{"out", out_.string()}, {"seconds", stopwatch.seconds()}}.with(timing).with(results),
             summarise(results, out_)};

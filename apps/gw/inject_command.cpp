@@ -79,19 +79,20 @@ class Inject : public Command {
                         .with(waveform_.to_json());
     for (const auto& [name, member] : parameter_fields) settings = settings.with({{name, source.*member}});
     for (const auto& [name, psd] : psds) settings = settings.with({{"psd " + name, fingerprint(psd.values)}});
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace&) {
-      Json files;
-      for (const auto& [name, psd] : psds)
-        files = files.with({{name, simulate(name, psd, *waveform, source, random.fold(name[0]))}});
-      io::write_table(out_ / "injection.csv", to_table({&source, 1}));
-      return Json{
-          {"trigger", source.geocent_time}, {"snr", snrs(*waveform, source, psds)}, {"strain", files}};
-    });
+    const Json results = run_in_folder(
+        out_, settings, force_, context, [&](const Workspace&, const std::filesystem::path& draft) {
+          Json files;
+          for (const auto& [name, psd] : psds)
+            files = files.with({{name, simulate(draft, name, psd, *waveform, source, random.fold(name[0]))}});
+          io::write_table(draft / "injection.csv", to_table({&source, 1}));
+          return Json{
+              {"trigger", source.geocent_time}, {"snr", snrs(*waveform, source, psds)}, {"strain", files}};
+        });
 
     std::string data;
     for (const auto& [name, file] : results["strain"].members())
       data += fmt::format("--strain {0}={1} --psd {0}={2} ", name, (out_ / file.text()).string(),
-                          psd_path(name).string());
+                          (out_ / psd_name(name)).string());
     data += fmt::format("--trigger {}", source.geocent_time);
     return {Json{{"out", out_.string()}, {"data_options", data}}.with(results),
             fmt::format("Simulated {:.1f} + {:.1f} solar masses at {:.0f} Mpc, with network SNR {:.1f}; {} "
@@ -102,7 +103,7 @@ class Inject : public Command {
   }
 
  private:
-  fs::path psd_path(const std::string& name) const { return out_ / fmt::format("PSD_{}.txt", name); }
+  static std::string psd_name(const std::string& name) { return fmt::format("PSD_{}.txt", name); }
 
   std::map<std::string, Psd> noise() const {
     std::map<std::string, Psd> psds;
@@ -153,16 +154,16 @@ class Inject : public Command {
   }
 
   // Returns the name of the strain's file.
-  std::string simulate(const std::string& name, const Psd& psd, const Waveform& waveform,
-                       const Parameters& source, const RandomStream& random) const {
+  std::string simulate(const fs::path& folder, const std::string& name, const Psd& psd,
+                       const Waveform& waveform, const Parameters& source, const RandomStream& random) const {
     Strain strain{std::floor(source.geocent_time) - std::floor(seconds_ / 2.0), static_cast<double>(rate_),
                   std::vector<double>(static_cast<std::size_t>(seconds_) * rate_), name};
     if (!zero_noise_) add_noise(strain, psd, random);
     add_signal(strain, detector(name), waveform, source, f_min_);
     const std::string file =
         fmt::format("{}-{}_SIMULATED-{:.0f}-{}.hdf5", name[0], name, strain.start, seconds_);
-    write_strain(out_ / file, strain, "Simulated strain, from orrery gw inject");
-    write_psd(psd_path(name), psd);
+    write_strain(folder / file, strain, "Simulated strain, from orrery gw inject");
+    write_psd(folder / psd_name(name), psd);
     return file;
   }
 

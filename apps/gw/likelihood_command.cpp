@@ -44,9 +44,7 @@ class Evaluate : public Command {
   }
 
   Outcome run(const Context& /*context*/) override {
-    std::vector<std::filesystem::path> inputs = data_.files();
-    inputs.push_back(input_);
-    prepare_file(out_, inputs);
+    const OutputLock lock = prepare_file(out_);
     const Likelihood exact(data_.load().observation, waveform_.make());
     auto [table, sources] = read_sources(input_, parameter_fields, exact.waveform());
     const Conditioning conditioning = data_.conditioning();

@@ -8,7 +8,7 @@
 #include <orrery/core/in_order.hpp>
 #include <orrery/core/io/file.hpp>
 
-#include "common/command.hpp"
+#include "common/run_folder.hpp"
 #include "gw/quantities.hpp"
 
 namespace orrery::app::gw {
@@ -73,7 +73,7 @@ void write_bilby_result(const fs::path& path, const io::Table& table, const Post
   for (const SourcePrior::Constraint& constraint : prior.constraints())
     constrained.emplace_back(constraint.name);
   std::string head = Json{{"label", "orrery"},
-                          {"outdir", fs::absolute(path).parent_path().string()},
+                          {"outdir", fs::absolute(final_place(path)).parent_path().string()},
                           {"sampler", "orrery"},
                           {"version", fmt::format("orrery={}", version())},
                           {"search_parameter_keys", sampled},

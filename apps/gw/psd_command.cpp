@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "common/run_folder.hpp"
+#include "common/output_lock.hpp"
 #include "gw/commands.hpp"
 #include "gw/data.hpp"
 #include "gw/figures.hpp"
@@ -36,9 +36,9 @@ class Estimate : public Command {
 
   Outcome run(const Context& /*context*/) override {
     const FrequencyGrid grid = data_.conditioning().grid();
+    const OutputLock lock = prepare_folder(out_);
     const auto estimates = data_.estimate_all();
     const Figure figure = noise_plot(estimates, grid);
-    make_folder(out_);
     Outcome outcome{{{"out", out_.string()}}};
     for (const auto& [name, estimate] : estimates) {
       const std::filesystem::path path = out_ / fmt::format("PSD_{}.txt", name);

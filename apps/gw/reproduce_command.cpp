@@ -65,9 +65,10 @@ class Reproduce : public Command {
         changes_.over(preset_ == "paper" ? Recipe::paper(preset_) : Recipe::orrery(preset_));
     Study study{data, truth, {setup, recipe}};
     if (preset_ == "quick") study.inference.sampler.samples = 3000;
-    const Json results =
-        run_in_folder(out_, study.settings(context.seed), force_,
-                      [&](const Workspace& workspace) { return study.run(context, out_, workspace); });
+    const Json results = run_in_folder(out_, study.settings(context.seed), force_, context,
+                                       [&](const Workspace& workspace, const std::filesystem::path& draft) {
+                                         return study.run(context, draft, workspace);
+                                       });
     note_warnings(results["infer"], data);
     return {Json{{"out", out_.string()}}.with(results), summarise_study(results, out_)};
   }

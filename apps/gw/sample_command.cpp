@@ -31,10 +31,11 @@ class Sample : public Command {
                               .with(waveform_.to_json())
                               .with(sampler_.to_json())
                               .with(prior.description());
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      const Posterior posterior = sampler_.run(exact, prior, context.seed, &workspace);
-      return write_posterior(out_, posterior, data, exact, prior, settings);
-    });
+    const Json results = run_in_folder(
+        out_, settings, force_, context, [&](const Workspace& workspace, const std::filesystem::path& draft) {
+          const Posterior posterior = sampler_.run(exact, prior, context.seed, &workspace);
+          return write_posterior(draft, posterior, data, exact, prior, settings);
+        });
     note_warnings(results, data);
     return {Json{{"out", out_.string()}, {"seconds", stopwatch.seconds()}}.with(results),
             summarise(results, out_)};

@@ -28,15 +28,13 @@ class Train : public SpanningCommand {
 
   Outcome run(const Context& context) override {
     const Stopwatch stopwatch;
-    std::vector<std::filesystem::path> inputs = setup_.files();
-    inputs.push_back(dataset_);
-    const auto partial = prepare_model_file(out_, inputs);
+    const OutputLock lock = prepare_model_file(out_);
     Training training = plan();
     const Json settings = training.settings(context.seed);
     if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(out_, settings, Model::load));
+      return describe(finished_model(lock, out_, settings, Model::load));
 
-    Workspace workspace(partial, settings, force_);
+    const Workspace workspace(lock, settings, force_);
     const Model model = training.run(context, stopwatch, workspace);
     if (ranks::is_first()) model.save(out_);
     workspace.finish();

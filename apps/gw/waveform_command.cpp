@@ -41,7 +41,7 @@ class Evaluate : public Command {
   }
 
   Outcome run(const Context& /*context*/) override {
-    prepare_file(out_, {&input_, 1});
+    const OutputLock lock = prepare_file(out_);
     const auto waveform = waveform_.make();
     const FrequencyGrid grid = FrequencyGrid::uniform(f_min_, f_max_, step_);
     const std::vector<Parameters> sources = read_sources(input_, waveform_fields, *waveform).sources;

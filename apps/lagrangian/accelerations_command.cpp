@@ -18,7 +18,7 @@ class Accelerations : public Command {
   }
 
   Outcome run(const Context& /*context*/) override {
-    prepare_file(out_, std::vector{input_, model_path_});
+    const OutputLock lock = prepare_file(out_);
     const Model model = load_model(model_path_);
     StateTable input = read_states(input_, model.context, model.idle_forces());
     const Index outside = model.check_and_count_outside(input, input_.string());

@@ -6,7 +6,6 @@
 #include <orrery/core/io/file.hpp>
 
 #include "common/model_output.hpp"
-#include "common/run_folder.hpp"
 #include "lagrangian/commands.hpp"
 #include "lagrangian/fit_report.hpp"
 #include "lagrangian/model.hpp"
@@ -40,18 +39,19 @@ class FitRecordings : public Command {
   }
 
   Outcome run(const Context& context) override {
-    const auto partial = prepare_model_file(out_, recordings_.files());
+    const OutputLock lock = prepare_model_file(out_);
     if (report_.empty()) report_ = out_.parent_path() / (out_.stem().string() + "-report");
     const std::vector<physics::Recording> recordings = recordings_.read();
     const Json settings = recordings_.to_json().with({{"recordings", fingerprint_of(recordings)},
                                                       {"form", form_},
                                                       {"horizon", horizon_.value_or(0)},
                                                       {"seed", context.seed}});
-    if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
-    prepare_report(force_ || std::filesystem::exists(partial));
+    if (!force_ && std::filesystem::exists(out_))
+      return describe(finished_model(lock, out_, settings, load_model));
+    prepare_report(force_ || !std::filesystem::is_empty(lock.folder()));
 
-    Workspace workspace(partial, settings, force_);
-    const physics::Identification fit = identify(recordings, context.seed, partial);
+    const Workspace workspace(lock, settings, force_);
+    const physics::Identification fit = identify(recordings, context.seed, lock.folder());
     const Model model{
         .machine = fit.machine, .settings = settings, .results = summarise(fit, recordings_.names())};
     make_folder(report_);

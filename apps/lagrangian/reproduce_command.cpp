@@ -28,9 +28,10 @@ class Reproduce : public Command {
                   {"preset", plan_.preset},
                   {"seed", context.seed}};
     if (plan_.epochs) settings = settings.with({{"epochs", *plan_.epochs}});
-    const Json results = run_in_folder(out_, settings, force_, [&](const Workspace& workspace) {
-      return reproduce_study(plan_, out_, workspace, context);
-    });
+    const Json results = run_in_folder(out_, settings, force_, context,
+                                       [&](const Workspace& workspace, const std::filesystem::path& draft) {
+                                         return reproduce_study(plan_, draft, workspace, context);
+                                       });
     return {Json{{"out", out_.string()}}.with(results),
             fmt::format("{}\nThe report is {}\n", to_text(results_grid(results)),
                         (out_ / "report.html").string())};

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include <orrery/core/io/safetensors.hpp>
 #include <orrery/core/span.hpp>
 
 namespace orrery::app::lagrangian {
@@ -31,6 +32,19 @@ physics::AdaptiveBatch make_integrator(const Dynamics& dynamics, Index coordinat
 }
 
 }  // namespace
+
+void Motion::save(const std::filesystem::path& path) const {
+  io::Archive archive{{{"states", states}, {"exits", exits}}};
+  for (const auto& [row, cause] : failures) archive.metadata[std::to_string(row)] = cause;
+  io::save_safetensors(path, archive);
+}
+
+Motion Motion::load(const std::filesystem::path& path) {
+  const io::Archive archive = io::load_safetensors(path);
+  Motion motion{{archive.tensors.at("states")}, archive.tensors.at("exits")};
+  for (const auto& [row, cause] : archive.metadata) motion.failures.push_back({std::stoll(row), cause});
+  return motion;
+}
 
 Rollout::Rollout(const Dynamics& dynamics, Index coordinates, Range range, const RolloutOptions& options)
     : range_(std::move(range)),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include <orrery/physics/integrators/adaptive_batch.hpp>
 
 #include "lagrangian/force_history.hpp"
@@ -30,6 +32,9 @@ struct Motion : physics::BatchSolution {
   States flat(Index coordinates) const {
     return unpacked(reshape(states, {-1, states.size(2)}), coordinates);
   }
+
+  void save(const std::filesystem::path& path) const;
+  static Motion load(const std::filesystem::path& path);
 };
 
 // Runs dynamics freely. Each start gets its own steps.

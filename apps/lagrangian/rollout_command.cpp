@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <orrery/core/io/file.hpp>
-#include <orrery/core/io/safetensors.hpp>
 
 #include "common/progress.hpp"
 #include "common/workspace.hpp"
@@ -40,10 +39,10 @@ class RollOut : public Command {
   }
 
   Outcome run(const Context& /*context*/) override {
-    const auto partial = prepare_file(out_, std::vector{input_, model_path_, forces_path_});
+    const OutputLock lock = prepare_file(out_);
     model_ = load_model(model_path_);
     read_inputs();
-    Workspace workspace(partial, settings(), force_);
+    const Workspace workspace(lock, settings(), force_);
     const Tensor exits = write_runs(workspace);
     workspace.finish();
 
@@ -103,15 +102,13 @@ class RollOut : public Command {
       const auto saved = workspace / fmt::format("runs-{}.safetensors", first);
       Motion motion;
       if (std::filesystem::exists(saved)) {
-        io::Archive archive = io::load_safetensors(saved);
-        motion = {{archive.tensors["states"]}, archive.tensors["exits"]};
+        motion = Motion::load(saved);
       } else {
         motion = rollout(starts_.states.slice(first, first + group), times_,
                          [&](double done) { progress.update(100 * first + std::llround(100 * done)); });
         for (const auto& [run, cause] : motion.failures)
           throw Error(fmt::format("the run from {} failed: {}", starts_.table.where(first + run), cause));
-        if (first + group < runs)
-          io::save_safetensors(saved, {{{"states", motion.states}, {"exits", motion.exits}}});
+        if (first + group < runs) motion.save(saved);
       }
       const std::string text =
           io::to_csv(to_table(motion, first, times_, state_columns(coordinates, model_.context)));

@@ -18,7 +18,7 @@ class Simulate : public Command {
 
   Outcome run(const Context& context) override {
     const System system = system_.apply_to();
-    prepare_file(out_, {});
+    const OutputLock lock = prepare_file(out_);
     io::write_table(out_, to_table(system.draw(draws_, Key(context.seed)), system.context()));
     return {Json{{"out", out_.string()}, {"rows", draws_}, {"system", system.to_json()}},
             is_stream(out_) ? "" : fmt::format("Wrote {} states to {}.\n", draws_, out_.string())};

@@ -106,14 +106,22 @@ class Study {
                        .with(measure_errors(model, system_, plan_.seed));
     // A plain network cannot run on a ring of another size.
     if (recipe.form == Form::graph || system_.experiment != Experiment::wave) {
-      const Motion motion = trial_.run(model, contender.title + ", free runs");
+      const Motion motion = run_once(trial_, model, contender.title + ", free runs");
       results = results.with(measure_drift(system_, motion));
       trial_curves_.push_back({contender, motion});
-      showcase_curves_.push_back({contender, system_.experiment == Experiment::pendulum
-                                                 ? showcase_.run(model, contender.title + ", the study's run")
-                                                 : motion});
+      showcase_curves_.push_back(
+          {contender, system_.experiment == Experiment::pendulum
+                          ? run_once(showcase_, model, contender.title + ", the study's run")
+                          : motion});
     }
     models_ = models_.with({{contender.key, results}});
+  }
+
+  // A poor model's runs can take longer than its training, so they are saved too.
+  Motion run_once(const Trial& trial, const Model& model, const std::string& label) const {
+    const std::filesystem::path saved = workspace_ / (fingerprint(label) + "-motion.safetensors");
+    if (!std::filesystem::exists(saved)) trial.run(model, label).save(saved);
+    return Motion::load(saved);
   }
 
   std::string describe_experiment() const {

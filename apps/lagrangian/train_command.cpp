@@ -53,17 +53,17 @@ class Train : public Command {
   }
 
   Outcome run(const Context& context) override {
-    const auto partial =
-        prepare_model_file(out_, std::vector{input_, files_.states, files_.accelerations, files_.lagrangian});
+    const OutputLock lock = prepare_model_file(out_);
     Training training{.seed = context.seed};
     const States data = gather_states(training);
     training.recipe = choose_recipe(training.system, data);
     training.check(data);
     const Json settings =
         training.settings().with({{"rows", data.rows()}, {"states", fingerprint(ravel(data).to_vector())}});
-    if (!force_ && std::filesystem::exists(out_)) return describe(finished_model(out_, settings, load_model));
+    if (!force_ && std::filesystem::exists(out_))
+      return describe(finished_model(lock, out_, settings, load_model));
 
-    Workspace workspace(partial, settings, force_);
+    const Workspace workspace(lock, settings, force_);
     Model model = training.run(data, "Training", workspace, context);
     model.settings = settings;
     save_model(out_, model);

@@ -137,7 +137,9 @@ class Stages {
     };
     constexpr Index most_rows = 8'000;  // Each iteration reads them all. They are in random order.
     return lbfgs(network, loss, split_.train.slice(0, most_rows),
-                 {.iterations = recipe_.lbfgs_iterations, .on_progress = show});
+                 {.iterations = recipe_.lbfgs_iterations,
+                  .on_progress = show,
+                  .checkpoint = checkpoint_stem_ + "-lbfgs.safetensors"});
   }
 
   std::vector<double> least_squares(Network& network) const {

@@ -53,6 +53,11 @@ Destination find_destination(const fs::path& path) {
   return destination;
 }
 
+// A hash, since the name itself may be as long as the file system allows.
+std::string temporary_prefix(const fs::path& target) {
+  return fmt::format(".orrery-{:016x}-", fs::hash_value(target.filename()));
+}
+
 // Makes a rename survive a power cut. Some file systems cannot, and the file is whole either way.
 void sync_folder(const fs::path& folder) {
   const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -72,7 +77,8 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     std::random_device random;
-    temporary_ = folder_of(target_) / fmt::format(".orrery-{:08x}{:08x}.tmp", random(), random());
+    temporary_ =
+        folder_of(target_) / fmt::format("{}{:08x}{:08x}.tmp", temporary_prefix(target_), random(), random());
     descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   }
   if (descriptor_ < 0) refuse(path_, std::strerror(errno));
@@ -133,6 +139,14 @@ void require_writable(const fs::path& path) {
   // Opening and closing a named pipe would end its reader.
   if (find_destination(path).is_stream()) return;
   const OutputFile never_committed(path);
+}
+
+void remove_unfinished(const fs::path& path) {
+  const fs::path target = find_destination(path).target;
+  const std::string prefix = temporary_prefix(target);
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(folder_of(target), ignored))
+    if (file.filename().string().starts_with(prefix)) fs::remove(file, ignored);
 }
 
 }  // namespace orrery::io

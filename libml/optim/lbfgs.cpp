@@ -1,15 +1,20 @@
 #include <cmath>
 #include <deque>
 
+#include <fmt/core.h>
+
 #include <orrery/core.hpp>
 #include <orrery/ml/fit.hpp>
 #include <orrery/ml/lbfgs.hpp>
 
 #include "optim/require.hpp"
 #include "optim/weight_vector.hpp"
+#include "train/checkpoint.hpp"
 
 namespace orrery {
 namespace {
+
+double dot(const Tensor& a, const Tensor& b) { return vecdot(a, b).item(); }
 
 struct Point {
   Tensor x;
@@ -21,10 +26,33 @@ struct Point {
 struct Pair {
   Tensor step;
   Tensor change;
-  double curvature;
+  double curvature = dot(step, change);
 };
 
-double dot(const Tensor& a, const Tensor& b) { return vecdot(a, b).item(); }
+struct State {
+  Point point;
+  std::deque<Pair> pairs;
+  std::vector<double> losses;
+
+  ModelFile added_to(ModelFile file) const {
+    file.add("weights", point.x);
+    file.add("losses", tensor(losses));
+    for (std::size_t i = 0; i < pairs.size(); ++i) {
+      file.add(fmt::format("steps.{}", i), pairs[i].step);
+      file.add(fmt::format("changes.{}", i), pairs[i].change);
+    }
+    return file;
+  }
+
+  template <class Evaluate>
+  void restore(const ModelFile& file, const Evaluate& evaluate) {
+    point = evaluate(file.read("weights", point.x));
+    losses = file.tensor("losses").to_vector();
+    for (std::size_t i = 0; file.has(fmt::format("steps.{}", i)); ++i)
+      pairs.push_back(
+          {file.read(fmt::format("steps.{}", i), point.x), file.read(fmt::format("changes.{}", i), point.x)});
+  }
+};
 
 // The two-loop recursion (Nocedal and Wright 2006, algorithm 7.4).
 Tensor descent_direction(const Tensor& gradient, const std::deque<Pair>& pairs) {
@@ -85,25 +113,42 @@ std::vector<double> lbfgs_tensors(Tensors& weights, const FlatFunction& loss, co
     return Point{x, value.item(), gradient};
   };
 
-  Point point = evaluate(vector.start());
+  State state{evaluate(vector.start())};
+  auto& [point, pairs, losses] = state;
   if (!std::isfinite(point.loss + sum(point.gradient).item())) {
     throw TrainingDiverged(
         "L-BFGS: the loss or its gradient is not finite at the start; FiniteCheck names the op at fault");
   }
-  std::deque<Pair> pairs;
-  std::vector<double> losses;
+  std::optional<Checkpoint> checkpoint;
+  if (!options.checkpoint.empty()) {
+    checkpoint.emplace(options.checkpoint, options.checkpoint_seconds, point.loss,
+                       Checkpoint::Settings{{"optimiser", fmt::format("L-BFGS({} iterations, memory {})",
+                                                                      options.iterations, options.memory)},
+                                            {"data", fingerprint(data)}});
+    if (const std::optional<ModelFile> file = checkpoint->load()) state.restore(*file, evaluate);
+  }
+  const auto save = [&] {
+    if (checkpoint) checkpoint->save(state.added_to(checkpoint->start()));
+  };
+
   while (std::ssize(losses) < options.iterations &&
          max(abs(point.gradient)).item() > options.gradient_tolerance) {
     const std::optional<Point> next = line_search(evaluate, point, descent_direction(point.gradient, pairs));
     if (!next) break;
-    Pair pair{next->x - point.x, next->gradient - point.gradient, 0};
-    pair.curvature = dot(pair.step, pair.change);
+    const Pair pair{next->x - point.x, next->gradient - point.gradient};
     if (pair.curvature > 0) pairs.push_back(pair);
     if (std::ssize(pairs) > options.memory) pairs.pop_front();
     point = *next;
     losses.push_back(point.loss);
-    if (options.on_progress && !options.on_progress(std::ssize(losses), point.loss)) break;
+    if (checkpoint && checkpoint->is_due()) save();
+    try {
+      if (options.on_progress && !options.on_progress(std::ssize(losses), point.loss)) break;
+    } catch (...) {  // As after Ctrl-C.
+      save();
+      throw;
+    }
   }
+  save();
   weights = vector.weights(point.x);
   return losses;
 }

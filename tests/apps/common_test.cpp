@@ -4,6 +4,7 @@
 
 #include <orrery/core/io/file.hpp>
 
+#include "check.hpp"
 #include "common/command.hpp"
 #include "common/report.hpp"
 #include "common/run_folder.hpp"
@@ -100,7 +101,8 @@ BOOST_AUTO_TEST_CASE(a_sweep_computes_each_item_once_across_a_failure) {
                       }
                       return squares;
                     }};
-  const Workspace workspace("work", {}, false);
+  const OutputLock lock("work");
+  const Workspace workspace(lock, {}, false);
   BOOST_CHECK_THROW(run_sweep(sweep, &workspace), Error);
   fails = false;
   const auto squares = run_sweep(sweep, &workspace);
@@ -111,8 +113,8 @@ BOOST_AUTO_TEST_CASE(a_sweep_computes_each_item_once_across_a_failure) {
 BOOST_AUTO_TEST_CASE(a_finished_folder_is_shown_again_and_replaced_only_by_force) {
   int runs = 0;
   const auto run_number = [&](int size, bool force) {
-    return run_in_folder("deep/run", {{"size", size}}, force,
-                         [&](const Workspace&) { return Json{{"run", ++runs}}; })["run"]
+    return run_in_folder("deep/run", {{"size", size}}, force, {},
+                         [&](const Workspace&, const fs::path&) { return Json{{"run", ++runs}}; })["run"]
         .number();
   };
   BOOST_TEST(run_number(1, false) == 1);
@@ -123,10 +125,32 @@ BOOST_AUTO_TEST_CASE(a_finished_folder_is_shown_again_and_replaced_only_by_force
   BOOST_TEST(io::read_file("deep/run/mine.txt") == "kept");
 }
 
+BOOST_AUTO_TEST_CASE(a_run_replaces_a_file_only_by_force_and_on_success_and_an_input_never) {
+  int runs = 0;
+  const auto write = [&](const std::string& text, bool force, const Context& context = {}) {
+    run_in_folder("run", {{"text", text}}, force, context, [&](const Workspace&, const fs::path& draft) {
+      BOOST_TEST(final_place(draft / "table.csv") == "run/table.csv");
+      io::write_file(draft / "table.csv", text);
+      if (text == "failed") throw Error("the disk is full");
+      return Json{{"run", ++runs}};
+    });
+  };
+  make_folder("run");
+  io::write_file("run/table.csv", "mine");
+  CHECK_THROWS_WITH(write("first", false), "run/table.csv is in the way");
+  CHECK_THROWS_WITH(write("first", true, {.inputs = {"./run/table.csv"}}), "both an input and an output");
+  BOOST_TEST(io::read_file("run/table.csv") == "mine");
+  write("first", true);
+  BOOST_TEST(runs == 1);
+  BOOST_CHECK_THROW(write("failed", true), Error);
+  write("first", false);
+  BOOST_TEST((io::read_file("run/table.csv") == "first" && runs == 1));
+}
+
 BOOST_AUTO_TEST_CASE(a_workspace_leaves_a_strangers_folder_alone) {
   fs::create_directory("work");
   io::write_file("work/mine.txt", "kept");
-  BOOST_CHECK_THROW(Workspace("work", {}, true), InputError);
+  BOOST_CHECK_THROW(Workspace(OutputLock("work"), {}, true), InputError);
   BOOST_TEST(io::read_file("work/mine.txt") == "kept");
 }
 

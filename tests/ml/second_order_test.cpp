@@ -70,6 +70,25 @@ BOOST_AUTO_TEST_CASE(lbfgs_follows_rosenbrocks_valley_and_backs_away_from_nan) {
   BOOST_TEST(close(positive, 0.01, {.relative = 1e-7}));
 }
 
+BOOST_FIXTURE_TEST_CASE(lbfgs_continues_bit_for_bit, Scratch) {
+  const Dataset data = curve(100);
+  const auto loss = [](const nn::Mlp& net, const Batch& batch) {
+    return mean(square(net_residuals(net, batch)));
+  };
+  LbfgsOptions options{.iterations = 40, .memory = 5};
+  nn::Mlp unbroken = small_net();
+  const std::vector<double> losses = lbfgs(unbroken, loss, data, options);
+
+  options.checkpoint = path("run.safetensors");
+  Index calls = 0;
+  options.on_progress = [&](Index, double) { return ++calls != 15; };
+  nn::Mlp net = small_net();
+  BOOST_TEST(lbfgs(net, loss, data, options).size() == 15);
+  net = small_net();
+  BOOST_TEST(lbfgs(net, loss, data, options) == losses);
+  BOOST_TEST((calls == 40 && ravel(net).to_vector() == ravel(unbroken).to_vector()));
+}
+
 BOOST_FIXTURE_TEST_CASE(a_network_is_fitted_closely_from_fresh_rows_and_continues_bit_for_bit, Scratch) {
   const Dataset data = curve(5000);
   LeastSquaresOptions options{.iterations = 60, .rows_per_step = 200};

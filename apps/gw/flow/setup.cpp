@@ -106,10 +106,4 @@ bool SetupOptions::is_given() const {
          waveform_.to_json() != WaveformChoice{}.to_json();
 }
 
-std::vector<std::filesystem::path> SetupOptions::files() const {
-  std::vector<std::filesystem::path> all{prior_};
-  for (const auto& [name, path] : by_detector("--psd", psds_)) all.push_back(path);
-  return all;
-}
-
 }  // namespace orrery::app::gw

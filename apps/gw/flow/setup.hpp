@@ -36,7 +36,6 @@ class SetupOptions {
   Setup load() const;
   // Whether any of it was given.
   bool is_given() const;
-  std::vector<std::filesystem::path> files() const;
 
  private:
   std::vector<std::filesystem::path> psds_;

@@ -6,7 +6,7 @@
 
 #include <orrery/core/io/file.hpp>
 
-#include "common/run_folder.hpp"
+#include "common/output_lock.hpp"
 #include "gw/comparison.hpp"
 #include "gw/posterior_files.hpp"
 #include "gw/quantities.hpp"
@@ -27,8 +27,8 @@ const std::map<std::string, std::string> catalogue{{"mass_1_source", "35.6 [32.5
 // The results of a part of the study, with its time. One that has finished before is not repeated.
 Json stage(const Workspace& workspace, const std::string& name,
            const std::function<Json(const Stopwatch&)>& work) {
-  const fs::path saved = workspace / (name + ".json");
-  if (fs::exists(saved)) return Json::parse(io::read_file(saved), saved.string());
+  const fs::path saved = workspace / (name + "-stage.json");
+  if (fs::exists(saved)) return Json::read(saved);
   const Stopwatch stopwatch;
   const Json results = work(stopwatch);
   const Json timed = results.with({{"seconds", stopwatch.seconds()}});

@@ -10,8 +10,11 @@ struct LbfgsOptions {
   Index memory = 20;
   // Ends the run once no element of the gradient is larger. It also ends when no step helps.
   double gradient_tolerance = 1e-12;
-  // After each iteration. Returning false stops.
+  // After each iteration. Returning false saves the checkpoint and stops.
   std::function<bool(Index iteration, double loss)> on_progress;
+  // As for `fit`.
+  std::string checkpoint;
+  double checkpoint_seconds = 10;
 };
 
 std::vector<double> lbfgs_tensors(Tensors& weights, const FlatFunction& loss, const Dataset& data,

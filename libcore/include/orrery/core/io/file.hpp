@@ -46,4 +46,7 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 // Throws what opening an OutputFile would, and changes nothing. Call it before long work.
 void require_writable(const std::filesystem::path& path);
 
+// Removes the temporary files that killed writers of `path` have left. Nothing may be writing it now.
+void remove_unfinished(const std::filesystem::path& path);
+
 }  // namespace orrery::io
