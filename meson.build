@@ -11,9 +11,9 @@ if cpp.get_id() == 'gcc'
 endif
 
 # A parent project's standard and optimisation would otherwise apply, and Orrery is of no use unoptimised.
-# Meson warns about these flags, but version 1.0 ignores the same options in a subproject.
+# Meson 1.0 ignores its own options for these in a subproject, and warns about the flags' short forms.
 if meson.is_subproject()
-  add_project_arguments('-std=c++20', '-O3', language: 'cpp')
+  add_project_arguments('--std=c++20', '--optimize=3', language: 'cpp')
 endif
 
 # Users' code needs these too, or its copies of Eigen's functions would align matrices differently from ours.

@@ -35,6 +35,7 @@ ml_sources = files(
   'train/fit.cpp',
   'train/losses.cpp',
   'train/model_file.cpp',
+  'train/torch.cpp',
 )
 
 ml_include = include_directories('include')

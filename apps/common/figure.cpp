@@ -50,13 +50,19 @@ std::string run_gnuplot(const fs::path& folder, std::string script, bool quiet) 
 }  // namespace
 
 std::string gnuplot_text(std::string_view text) {
-  // Nothing is substituted between single quotes, and the terminal is set to take no markup.
-  std::string quoted = "'";
+  // Between single quotes, gnuplot cannot read a quote at the start or two together. The terminal is set to
+  // take no markup.
+  std::string quoted = "\"";
   for (const char letter : text) {
-    if (letter == '\'') quoted += '\'';
-    quoted += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+    if (letter == '"') {
+      quoted += "\\\"";
+    } else if (letter == '\\' || letter == '`' || letter == '@') {
+      quoted += fmt::format("\\{:o}", int{letter});
+    } else {
+      quoted += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+    }
   }
-  return quoted + "'";
+  return quoted + '"';
 }
 
 std::string draw(const Figure& figure, const fs::path& folder) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <sstream>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -10,9 +11,19 @@
 #include <fmt/format.h>
 
 #include <orrery/core/error.hpp>
+#include <orrery/core/io/file.hpp>
 
 namespace orrery::app {
 namespace {
+
+// CLI11 has no limit of its own, and would take a byte-order mark for part of the first key.
+std::string read_config(std::istream& input) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text(io::mebibyte + 1, '\0');
+  text.resize(input.read(text.data(), std::ssize(text)).gcount());
+  if (std::ssize(text) > io::mebibyte) throw std::length_error("it is larger than the limit of 1 MiB");
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
 
 // TOML or INI. Keys at the top apply to any command; those under [circumbinary] or [circumbinary.train] apply
 // to those commands only.
@@ -21,7 +32,8 @@ class SectionedConfig : public CLI::ConfigTOML {
   explicit SectionedConfig(const std::string& command) : words_(CLI::detail::split(command, ' ')) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
-    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(input);
+    std::istringstream text(read_config(input));
+    std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(text);
     std::erase_if(items, [&](const CLI::ConfigItem& item) {
       const bool marks_section = item.name == "++" || item.name == "--";
       const bool is_ours = std::ranges::mismatch(item.parents, words_).in1 == item.parents.end() ||
@@ -181,6 +193,8 @@ std::optional<std::string> Options::parse(std::vector<std::string> arguments) {
     throw InputError(fmt::format("{}: \"{}\" is not an option of `{}`",
                                  parser_->get_config_ptr()->as<std::string>(),
                                  message.substr(message.rfind(' ') + 1), parser_->get_name()));
+  } catch (const std::length_error& error) {
+    throw InputError(fmt::format("{}: {}", parser_->get_config_ptr()->as<std::string>(), error.what()));
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see `{} --help`", error.what(), parser_->get_name()));
   }

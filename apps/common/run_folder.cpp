@@ -1,5 +1,6 @@
 #include "common/run_folder.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include <fmt/core.h>
@@ -17,22 +18,23 @@ namespace {
 constexpr const char* draft_name = "draft";
 constexpr const char* results_name = "results.json";
 
-// Leaves out hidden files, which are what a kill has left half written. The results come last.
+// Leaves out hidden files, which are what a kill has left half written. Scripts come before their pictures,
+// and the results last.
 std::vector<fs::path> files_of(const fs::path& draft) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(draft))
-    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.') &&
-        entry.path() != draft / results_name)
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
       files.push_back(entry.path());
-  files.push_back(draft / results_name);
+  std::ranges::sort(files, {}, [&](const fs::path& file) {
+    return std::pair(file == draft / results_name, file.extension() != ".gp");
+  });
   return files;
 }
 
 void require_place(const fs::path& place, bool force, const Context& context) {
   if (is_among(place, context.inputs))
     throw InputError(fmt::format(
-        "{} is both an input and an output. The work is saved; move the input, and run the command again",
-        place.string()));
+        "{} is both an input and an output; move the input, and run the same command again", place.string()));
   if (!force && fs::exists(place))
     throw InputError(fmt::format(
         "{} is in the way. The work is saved; move that file or add --force, and run the command again",
@@ -46,12 +48,13 @@ void publish(const fs::path& draft, const fs::path& folder, bool force, const Co
   const std::vector<fs::path> files = files_of(draft);
   const auto place_of = [&](const fs::path& file) { return folder / file.lexically_relative(draft); };
   for (const fs::path& file : files) require_place(place_of(file), force, context);
-  // The files are about to stop matching the old results. So would the old pictures, if gnuplot has gone.
-  if (fs::remove(folder / results_name))
-    for (const fs::path& file : files)
-      if (file.extension() == ".gp")
-        for (const char* picture : {".svg", ".gif"}) fs::remove(place_of(file).replace_extension(picture));
-  for (const fs::path& file : files) fs::rename(file, place_of(file));
+  // The files are about to stop matching the old results. So would an old picture, if gnuplot has gone.
+  if (fs::exists(draft / results_name)) fs::remove(folder / results_name);
+  for (const fs::path& file : files) {
+    if (force && file.extension() == ".gp")
+      for (const char* picture : {".svg", ".gif"}) fs::remove(place_of(file).replace_extension(picture));
+    fs::rename(file, place_of(file));
+  }
 }
 
 Json finished_run(const fs::path& folder, const Json& settings) {
@@ -91,6 +94,21 @@ Json run_in_folder(const fs::path& folder, const Json& settings, bool force, con
   publish(draft, folder, force, context);
   workspace.finish();
   return results;
+}
+
+void replace_files(const OutputLock& lock, const Context& context,
+                   const std::function<void(const fs::path& draft)>& write) {
+  const fs::path draft = lock.folder() / "replacements";
+  fs::remove_all(draft);
+  make_folder(draft);
+  try {
+    write(draft);
+    publish(draft, lock.folder().parent_path(), true, context);
+  } catch (...) {
+    fs::remove_all(draft);
+    throw;
+  }
+  fs::remove_all(draft);
 }
 
 fs::path final_place(const fs::path& file) {

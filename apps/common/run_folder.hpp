@@ -19,7 +19,12 @@ using FolderWork = std::function<Json(const Workspace& workspace, const std::fil
 Json run_in_folder(const std::filesystem::path& folder, const Json& settings, bool force,
                    const Context& context, const FolderWork& work);
 
-// Where a file of a draft will be once the run has finished.
+// For files that are quick to make again. `write` makes them in `draft`, and if it succeeds they replace
+// those in the folder whose lock came from `prepare_folder`.
+void replace_files(const OutputLock& lock, const Context& context,
+                   const std::function<void(const std::filesystem::path& draft)>& write);
+
+// Where a file of a run's draft will be once the run has finished.
 std::filesystem::path final_place(const std::filesystem::path& file);
 
 }  // namespace orrery::app

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "common/output_lock.hpp"
+#include "common/run_folder.hpp"
 #include "gw/commands.hpp"
 #include "gw/data.hpp"
 #include "gw/figures.hpp"
@@ -34,22 +34,25 @@ class Estimate : public Command {
     options.require("--out");
   }
 
-  Outcome run(const Context& /*context*/) override {
+  Outcome run(const Context& context) override {
     const FrequencyGrid grid = data_.conditioning().grid();
     const OutputLock lock = prepare_folder(out_);
     const auto estimates = data_.estimate_all();
     const Figure figure = noise_plot(estimates, grid);
+    const auto file_of = [](const std::string& detector) { return fmt::format("PSD_{}.txt", detector); };
+    replace_files(lock, context, [&](const std::filesystem::path& draft) {
+      for (const auto& [name, estimate] : estimates) write_psd(draft / file_of(name), estimate.psd);
+      draw(figure, draft);
+    });
     Outcome outcome{{{"out", out_.string()}}};
     for (const auto& [name, estimate] : estimates) {
-      const std::filesystem::path path = out_ / fmt::format("PSD_{}.txt", name);
-      write_psd(path, estimate.psd);
+      const std::filesystem::path path = out_ / file_of(name);
       outcome.json = outcome.json.with({{name, Json{{"file", path.string()},
                                                     {"segments", estimate.segments},
                                                     {"seconds", estimate.seconds},
                                                     {"smoothed", estimate.is_smoothed}}}});
       outcome.text += fmt::format("Wrote {}: {}.\n", path.string(), describe(estimate));
     }
-    draw(figure, out_);
     return outcome;
   }
 

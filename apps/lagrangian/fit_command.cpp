@@ -6,6 +6,7 @@
 #include <orrery/core/io/file.hpp>
 
 #include "common/model_output.hpp"
+#include "common/run_folder.hpp"
 #include "lagrangian/commands.hpp"
 #include "lagrangian/fit_report.hpp"
 #include "lagrangian/model.hpp"
@@ -54,8 +55,8 @@ class FitRecordings : public Command {
     const physics::Identification fit = identify(recordings, context.seed, lock.folder());
     const Model model{
         .machine = fit.machine, .settings = settings, .results = summarise(fit, recordings_.names())};
-    make_folder(report_);
-    write_fit_report(report_, fit, model.results);
+    replace_files(prepare_folder(report_), context,
+                  [&](const std::filesystem::path& draft) { write_fit_report(draft, fit, model.results); });
     save_model(out_, model);
     workspace.finish();
     return describe(model);

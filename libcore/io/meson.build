@@ -14,3 +14,5 @@ core_sources += files(
   'write_table.cpp',
 )
 core_private += [cpp.find_library('csv', has_headers: 'csv.h'), dependency('nlohmann_json')]
+# It is compiled in, so users' programs need not link it.
+cpp.has_header('xxhash.h', required: true)

@@ -203,7 +203,7 @@ void write_npy_header(OutputFile& file, const Shape& shape, Dtype dtype) {
 void save_npy(const std::filesystem::path& path, const Tensor& array) {
   OutputFile file(path);
   write_npy_header(file, array.shape(), array.dtype());
-  write_elements(file, array);
+  file.write(StoredElements(array).bytes());
   file.commit();
 }
 

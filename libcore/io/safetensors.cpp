@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <orrery/core/io/safetensors.hpp>
 
@@ -20,6 +22,20 @@ using Json = nlohmann::json;
 constexpr std::size_t length_bytes = 8;
 constexpr std::size_t max_header_bytes = 16 * mebibyte;
 constexpr std::string_view metadata_key = "__metadata__";
+constexpr const char* format_key = "orrery.format";
+constexpr const char* checksum_key = "orrery.checksum";
+
+// A sum, so that it survives a program that only reorders the tensors.
+class Checksum {
+ public:
+  void add(std::string_view name, std::string_view bytes) {
+    sum_ += XXH64(bytes.data(), bytes.size(), XXH64(name.data(), name.size(), 0));
+  }
+  std::string text() const { return fmt::format("{:016x}", sum_); }
+
+ private:
+  std::uint64_t sum_ = 0;
+};
 
 struct Entry {
   std::string name;
@@ -110,9 +126,19 @@ Archive parse(std::string_view bytes) {
     }
   }
   require_no_gaps(entries, data);
+  const auto stated = archive.metadata.extract(checksum_key);
+  Checksum checksum;
   for (const Entry& entry : entries) {
-    archive.tensors[entry.name] =
-        load_elements(data.substr(entry.begin, entry.end - entry.begin), entry.shape, *entry.type);
+    const std::string_view elements = data.substr(entry.begin, entry.end - entry.begin);
+    if (stated) checksum.add(entry.name, elements);
+    archive.tensors[entry.name] = load_elements(elements, entry.shape, *entry.type);
+  }
+  if (stated && stated.mapped() != checksum.text()) {
+    throw InputError(
+        fmt::format("the file is damaged: its tensors do not match its checksum. If you changed them on "
+                    "purpose, leave {} "
+                    "out of the metadata",
+                    checksum_key));
   }
   return archive;
 }
@@ -171,11 +197,17 @@ std::string header_of(const std::vector<NamedTensor>& tensors,
 
 void save_safetensors(const std::filesystem::path& path, const Archive& archive) {
   const std::vector<NamedTensor> tensors = in_file_order(archive);
-  const std::string header = header_of(tensors, archive.metadata);
+  std::map<std::string, std::string> metadata = archive.metadata;
+  if (metadata.contains(format_key)) {
+    Checksum checksum;
+    for (const auto& [name, array] : tensors) checksum.add(name, StoredElements(array).bytes());
+    metadata[checksum_key] = checksum.text();
+  }
+  const std::string header = header_of(tensors, metadata);
   OutputFile file(path);
   write_length(file, header.size(), length_bytes);
   file.write(header);
-  for (const auto& [name, array] : tensors) write_elements(file, array);
+  for (const auto& [name, array] : tensors) file.write(StoredElements(array).bytes());
   file.commit();
 }
 

@@ -110,12 +110,6 @@ Tensor load_elements(std::string_view bytes, const Shape& shape, const StoredTyp
   return std::move(blank.tensor);
 }
 
-void write_elements(OutputFile& file, const Tensor& array) {
-  const BlankTensor dense = blank_tensor(array.shape(), array.dtype());
-  array.copy_to(dense.bytes.data(), array.dtype());
-  file.write({reinterpret_cast<const char*>(dense.bytes.data()), dense.bytes.size()});
-}
-
 std::uint64_t load_length(std::string_view bytes) {
   std::uint64_t length = 0;
   std::memcpy(&length, bytes.data(), bytes.size());

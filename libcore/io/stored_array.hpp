@@ -31,7 +31,20 @@ Shape checked_shape(std::span<const std::uint64_t> sizes);
 // Refuses `bytes` of the wrong length before it allocates anything.
 void require_length(std::string_view bytes, const Shape& shape, const StoredType& type);
 Tensor load_elements(std::string_view bytes, const Shape& shape, const StoredType& type);
-void write_elements(OutputFile& file, const Tensor& array);
+
+// A tensor's elements in row-major order, on the host.
+class StoredElements {
+ public:
+  explicit StoredElements(const Tensor& array) : dense_(blank_tensor(array.shape(), array.dtype())) {
+    array.copy_to(dense_.bytes.data(), array.dtype());
+  }
+  std::string_view bytes() const {
+    return {reinterpret_cast<const char*>(dense_.bytes.data()), dense_.bytes.size()};
+  }
+
+ private:
+  BlankTensor dense_;
+};
 
 // The lengths of headers are little-endian numbers of up to eight bytes.
 std::uint64_t load_length(std::string_view bytes);

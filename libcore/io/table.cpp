@@ -94,7 +94,16 @@ const Table::Column* Table::find(std::string_view name) const {
     }
     found = &column;
   }
-  return found;
+  if (found != nullptr || !source_) return found;
+  // An optional column would otherwise be passed over in silence, and its default used.
+  for (const Column& column : columns_) {
+    if (!is_name_with_unit(column.name, name)) continue;
+    throw InputError(fmt::format(
+        "{}, line {}: the column {} has a unit in its name. Check the unit and name it {}, or rename it to "
+        "something else",
+        source_->file, source_->header_line, excerpt(column.name), name));
+  }
+  return nullptr;
 }
 
 const Table::Column& Table::column(std::string_view name) const {

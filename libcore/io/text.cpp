@@ -1,6 +1,7 @@
 #include "io/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -12,7 +13,10 @@ constexpr std::string_view no_break_space = "\u00a0";
 constexpr std::string_view typeset_minus = "\u2212";
 
 bool is_blank(char c) { return c == ' ' || c == '\0' || (c >= '\t' && c <= '\r'); }
-char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+char folded(char c) {
+  if (c == ' ') return '_';
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
 
 }  // namespace
 
@@ -29,7 +33,17 @@ std::string_view trimmed(std::string_view text) {
 }
 
 bool same_name(std::string_view left, std::string_view right) {
-  return std::ranges::equal(trimmed(left), trimmed(right), {}, lower, lower);
+  return std::ranges::equal(trimmed(left), trimmed(right), {}, folded, folded);
+}
+
+bool is_name_with_unit(std::string_view heading, std::string_view name) {
+  heading = trimmed(heading);
+  if (heading.size() <= name.size() || !same_name(heading.substr(0, name.size()), name)) return false;
+  const std::string_view rest = heading.substr(name.size());
+  if (trimmed(rest).starts_with('(') || trimmed(rest).starts_with('[')) return true;
+  return folded(rest[0]) == '_' &&
+         std::ranges::any_of(std::array{"deg", "degrees", "rad", "radians"},
+                             [&](const char* unit) { return same_name(rest.substr(1), unit); });
 }
 
 std::optional<double> parse_number(std::string_view text) {

@@ -10,8 +10,10 @@ namespace orrery::io {
 // Without surrounding spaces (no-break ones too), tabs, line ends and the NULs of fixed-width exports.
 std::string_view trimmed(std::string_view text);
 
-// Ignores surrounding spaces and the case of ASCII letters.
+// Ignores surrounding spaces and the case of ASCII letters, and takes an inner space for an underscore.
 bool same_name(std::string_view left, std::string_view right);
+// As "Inclination (deg)" and "inclination_deg" are for "inclination".
+bool is_name_with_unit(std::string_view heading, std::string_view name);
 
 // A number with a decimal point, whatever the locale. "nan" and "inf" count; one past float64's range does
 // not.

@@ -105,7 +105,7 @@ nn::Mlp ModelFile::read_mlp(const std::string& name) const {
     layer.weight = tensor(part("weight"));
     layer.bias = tensor(part("bias"));
     const bool fits = layer.weight.rank() == 2 && is_floating(layer.weight.dtype()) &&
-                      layer.bias.shape() == Shape{layer.weight.size(1)} &&
+                      layer.bias.shape() == Shape{layer.weight.size(1)} && is_floating(layer.bias.dtype()) &&
                       (net.layers.empty() || net.layers.back().weight.size(1) == layer.weight.size(0));
     if (!fits)
       refuse(fmt::format("its '{}', {}, does not fit the layers around it", part("weight"),

@@ -89,6 +89,13 @@ BOOST_AUTO_TEST_CASE(a_config_file_yields_to_narrower_sections_and_to_the_comman
   check_refused(small_run + "--config missing.toml", "missing.toml");
 }
 
+BOOST_AUTO_TEST_CASE(a_config_file_may_come_from_windows) {
+  io::write_file("options.toml",
+                 "\xEF\xBB\xBF"
+                 "draws = 3\r\nperiods = 10\r\n");
+  BOOST_TEST(json("circumbinary simulate --out out.csv --config options.toml")["rows"].number() == 3);
+}
+
 BOOST_AUTO_TEST_CASE(a_sweep_computes_each_item_once_across_a_failure) {
   std::vector<int> times_computed(1000);
   bool fails = true;
@@ -155,8 +162,8 @@ BOOST_AUTO_TEST_CASE(a_workspace_leaves_a_strangers_folder_alone) {
 }
 
 BOOST_AUTO_TEST_CASE(text_stays_text_in_figures_and_reports) {
-  write_report("it's <b>a_1</b> `touch ran`\n\"@x\"");
-  BOOST_TEST(contains(io::read_file("line.svg"), "it's &lt;b>a_1&lt;/b> `touch ran` \"@x\""));
+  write_report("'it''s <b>a_1</b> `touch ran`1\n\"@data\" \\n\\");
+  BOOST_TEST(contains(io::read_file("line.svg"), ">'it''s &lt;b>a_1&lt;/b> `touch ran`1 \"@data\" \\n\\<"));
   BOOST_TEST(!fs::exists("ran"));
   const std::string page = io::read_file("report.html");
   BOOST_TEST(contains(page, "<svg"));

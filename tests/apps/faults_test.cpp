@@ -64,6 +64,11 @@ BOOST_AUTO_TEST_CASE(models_that_are_cut_short_newer_or_of_another_kind_are_refu
       io::save_safetensors("bad.safetensors", archive);
       check_refused(command, cause);
     };
+    io::save_safetensors("bad.safetensors", whole);
+    std::string flipped = io::read_file("bad.safetensors");
+    flipped[flipped.size() - 8] ^= 1;
+    io::write_file("bad.safetensors", flipped);
+    check_refused(command, "bad.safetensors: the file is damaged: its tensors do not match");
     check_change([](io::Archive& bad) { bad.metadata["orrery.format"] = "2"; },
                  "bad.safetensors: its format is version 2");
     check_change([](io::Archive& bad) { bad.metadata["orrery.kind"] = "checkpoint"; },

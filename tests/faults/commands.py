@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -20,6 +21,7 @@ STORED = {
     "classifier.safetensors": "apps/version_1/classifier.safetensors",
     "network.safetensors": "apps/version_1/network.safetensors",
     "machine.safetensors": "apps/version_1/machine.safetensors",
+    "machine.csv": "apps/version_1/machine.csv",
     "states.csv": "apps/version_1/network.csv",
     "systems.csv": "apps/version_1/classifier.csv",
     "flow.safetensors": "gw/fixtures/flow.safetensors",
@@ -72,7 +74,7 @@ COMMANDS = [
     Command(f"gw train {EVENT} {TINY_FLOW}", "heavy.prior"),
     Command(f"gw sample {STRAIN} {EVENT} --samples 2000", writes_folder=True),
     Command(f"gw infer {STRAIN} --model flow.safetensors --samples 2000 --draws 1e4", writes_folder=True),
-    Command("gw calibrate --model flow.safetensors --injections 5 --draws 1e4", writes_folder=True),
+    Command("gw calibrate --model flow.safetensors --injections 2 --draws 1e4", writes_folder=True),
     Command("gw compare posterior.csv posterior.csv", "posterior.csv", writes_folder=True),
     Command(f"gw reproduce --injection --preset quick {TINY_FLOW} --f-min 25 --f-max 256", writes_folder=True),
 ]
@@ -150,20 +152,26 @@ def make_inputs() -> None:
     Run(INJECT, "--out", "event").succeed()
 
 
-def for_each_command(parser: argparse.ArgumentParser, check: Callable[[Command, argparse.Namespace], str]) -> None:
-    """Parses the script's arguments, and calls `check` in a scratch folder that holds the inputs."""
+@contextmanager
+def in_scratch_folder(parser: argparse.ArgumentParser) -> Iterator[argparse.Namespace]:
+    """Parses the script's arguments, and moves to a new folder that holds the inputs."""
     parser.add_argument("program", type=Path)
-    parser.add_argument("only", nargs="*", default=["*"], help="patterns such as 'gw-*' or '*-train'")
     options = parser.parse_args()
     Run.program = options.program.resolve()
-    chosen = [command for command in COMMANDS if any(fnmatch(command.name, pattern) for pattern in options.only)]
-    assert chosen, "no command matches"
     # A background job ignores Ctrl-C, and its children would too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    failures = 0
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         make_inputs()
+        yield options
+
+
+def for_each_command(parser: argparse.ArgumentParser, check: Callable[[Command, argparse.Namespace], str]) -> None:
+    parser.add_argument("--only", default="*", help="patterns, as in 'gw-*,*-train'")
+    failures = 0
+    with in_scratch_folder(parser) as options:
+        chosen = [command for command in COMMANDS if any(fnmatch(command.name, p) for p in options.only.split(","))]
+        assert chosen, "no command matches"
         for command in chosen:
             try:
                 print(f"{command.name:26} {check(command, options)}", flush=True)

@@ -246,4 +246,15 @@ BOOST_AUTO_TEST_CASE(survives_damage) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(an_optional_column_under_a_similar_name_is_not_passed_over) {
+  const auto table = [](const std::string& heading) {
+    return io::parse_table("e," + heading + "\n1,2\n", "in.csv", {"e"});
+  };
+  BOOST_TEST(table("E Planet").numbers("e_planet")[0] == 2);
+  for (const char* heading : {"Tilt (deg)", "tilt[rad]", "tilt_deg", "Tilt Radians"})
+    check_refused([&] { table(heading).has("tilt"); }, "in.csv, line 1: the column");
+  for (const char* heading : {"tilt_1", "tilted (deg)", "tilt_radius"})
+    BOOST_TEST(!table(heading).has("tilt"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,6 +2,7 @@
 
 #include <orrery/ml.hpp>
 #include <orrery/ml/model_file.hpp>
+#include <orrery/ml/torch.hpp>
 
 #include "check.hpp"
 #include "scratch.hpp"
@@ -131,4 +132,23 @@ BOOST_FIXTURE_TEST_CASE(a_saved_network_comes_back_whole, Scratch) {
   BOOST_TEST(close(other(x), net(x)));
   nn::Mlp wider({3, 6, 2}, nn::silu, Key(5));
   CHECK_THROWS_WITH(load_weights(path("weights.safetensors"), wider), "'layers.0.weight' is float32[3, 5]");
+}
+
+BOOST_FIXTURE_TEST_CASE(pytorchs_network_gives_pytorchs_values_and_goes_back, Scratch) {
+  const std::string stored = ORRERY_TESTS "/io/fixtures/torch_mlp";
+  io::Archive values = io::load_safetensors(stored + "_values.safetensors");
+  const nn::Mlp net = load_torch_mlp(stored + ".safetensors", tanh);
+  BOOST_TEST(close(net(values.tensors["x"]), values.tensors["y"], {.absolute = 1e-6}));
+
+  const std::string file = path("net.safetensors");
+  save_torch_mlp(file, net);
+  io::Archive ours = io::load_safetensors(file);
+  for (const auto& [name, theirs] : io::load_safetensors(stored + ".safetensors").tensors)
+    BOOST_TEST(close(ours.tensors.at(name), theirs), name);
+
+  io::save_safetensors(file, {{{"in.weight", ones({2, 3})}, {"hidden.weight", ones({4, 2})}}});
+  BOOST_TEST(load_torch_mlp(file, relu, {"in", "hidden"}).widths() == (std::vector<Index>{3, 2, 4}));
+  CHECK_THROWS_WITH(load_torch_mlp(file, relu), "net.safetensors: the order of its layers hidden, in");
+  CHECK_THROWS_WITH(load_torch_mlp(file, relu, {"hidden", "in"}), "'in' takes 3 inputs");
+  CHECK_THROWS_WITH(load_torch_mlp(file, relu, {"in"}), "no place for its 'hidden.weight'");
 }

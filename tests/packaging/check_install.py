@@ -55,3 +55,17 @@ with tempfile.TemporaryDirectory() as scratch:
         run("ninja", "-C", f"{tool}/build")
         check_finds_the_modules(f"{tool}/build/train")
         assert f"```text\n{run(f'{tool}/build/train')}```" in (EXAMPLES.parent / "tutorial.md").read_text()
+
+    # As a subproject, Orrery configures without a warning, and stays C++20 and optimised under a parent that is neither.
+    subprojects = Path(shutil.copytree("meson", "parent", ignore=shutil.ignore_patterns("build")), "subprojects")
+    subprojects.mkdir()
+    (subprojects / "orrery").symlink_to(HERE.parents[1])
+    (subprojects / "orrery.wrap").write_text("[wrap-file]\n[provide]\ndependency_names = orrery-ml\n")
+    options = ["--fatal-meson-warnings", "--force-fallback-for=orrery", "-Dcpp_std=c++17", "-Doptimization=0"]
+    run(meson, "setup", "parent/build", "parent", *options, CXX=compiler)
+    commands = json.loads(Path("parent/build/compile_commands.json").read_text())
+    (words,) = [entry["command"].split() for entry in commands if entry["file"].endswith("tensor/dtype.cpp")]
+    macros = run(
+        compiler, *(word for word in words if word.startswith(("-O", "-std", "--"))), "-dM", "-E", "-xc++", os.devnull
+    )
+    assert "__OPTIMIZE__ 1" in macros and "__cplusplus 202002L" in macros

@@ -1,4 +1,4 @@
-"""Writes tests/io/fixtures with NumPy, pandas, PyTorch and safetensors.
+"""Writes tests/io/fixtures with h5py, NumPy, pandas, PyTorch and safetensors.
 
 The tests read these files, and compare Orrery's own arrays with them byte for byte. The script
 also checks that pandas reads `orrery.csv`, which the tests require `write_table` to produce.
@@ -6,6 +6,7 @@ also checks that pandas reads `orrery.csv`, which the tests require `write_table
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import safetensors.numpy
@@ -71,7 +72,27 @@ def write_tables() -> None:
     assert ours["label"].tolist() == [*LABELS[:-1], "'=1+1"]
 
 
+def write_torch_mlp() -> None:
+    """Six layers, so that by the alphabet "10" comes before "2", and what they give for some inputs."""
+    torch.manual_seed(0)
+    widths = [3, 4, 4, 4, 4, 4, 2]
+    layers = [torch.nn.Linear(a, b, bias=a == b) for a, b in zip(widths, widths[1:])]
+    net = torch.nn.Sequential(*[part for layer in layers for part in (layer, torch.nn.Tanh())][:-1])
+    safetensors.torch.save_file(net.state_dict(), FIXTURES / "torch_mlp.safetensors")
+    inputs = 3 * torch.randn(5, 3)
+    safetensors.torch.save_file({"x": inputs, "y": net(inputs).detach()}, FIXTURES / "torch_mlp_values.safetensors")
+
+
+def write_false_strain() -> None:
+    """A terabyte of samples in 32 s, none of them stored."""
+    with h5py.File(FIXTURES / "terabyte.hdf5", "w") as file:
+        strain = file.create_dataset("strain/Strain", shape=(2**37,), dtype="f8", chunks=(1024,), track_times=False)
+        strain.attrs.update(Xstart=1126259446, Xspacing=2.0**-32)
+
+
 if __name__ == "__main__":
     write_arrays()
     write_archives()
     write_tables()
+    write_torch_mlp()
+    write_false_strain()

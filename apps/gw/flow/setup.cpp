@@ -70,6 +70,9 @@ Setup Setup::stored_in(const ModelFile& file) {
                {json["approximant"].text(), json["f-ref"].number()},
                SourcePrior::parse(json["prior"].text(), "its prior", json["trigger"].number())};
     for (const std::string& name : detector_names(json["detectors"].text())) read.psds.try_emplace(name);
+    // Their faults are the file's.
+    read.conditioning.grid();
+    read.waveform.make();
     return read;
   });
   for (auto& [name, psd] : setup.psds) {
