@@ -9,6 +9,7 @@
 
 #include <orrery/core.hpp>
 #include <orrery/core/check.hpp>
+#include <orrery/core/real_tensors.hpp>
 
 #include "autodiff/close.hpp"
 
@@ -271,11 +272,6 @@ class Checker {
   double scale_ = 0;
 };
 
-Tensors real_ones(Tensors tensors) {
-  std::erase_if(tensors, [](const Tensor& x) { return !is_floating(x.dtype()); });
-  return tensors;
-}
-
 }  // namespace
 
 CheckResult check_flat_derivatives(const std::function<Tensors(const Tensors&)>& function,
@@ -286,13 +282,9 @@ CheckResult check_flat_derivatives(const std::function<Tensors(const Tensors&)>&
         options.order, options.most_elements));
   }
   const Function of_reals = [&](const Tensors& reals) {
-    Tensors all = to(inputs, Device::cpu);
-    for (auto next = reals.begin(); Tensor & x : all) {
-      if (is_floating(x.dtype())) x = *next++;
-    }
-    return real_ones(function(all));
+    return real_tensors(function(with_real_tensors(to(inputs, Device::cpu), reals)));
   };
-  const Tensors x = map_tensors(real_ones(inputs), dense_copy);
+  const Tensors x = map_tensors(real_tensors(inputs), dense_copy);
   if (ravel(x).size() == 0) return {"there is nothing to check: the input has no real elements"};
   const Tensors y = of_reals(x);
   if (ravel(y).size() == 0) return {"there is nothing to check: the result has no real elements"};

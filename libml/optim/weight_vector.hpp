@@ -1,6 +1,7 @@
 #pragma once
 
 #include <orrery/core/ops.hpp>
+#include <orrery/core/real_tensors.hpp>
 #include <orrery/core/tree.hpp>
 
 namespace orrery {
@@ -8,20 +9,12 @@ namespace orrery {
 // A model's real tensors as one float64 vector, and back. Integer and boolean ones stay as they were.
 class WeightVector {
  public:
-  explicit WeightVector(Tensors weights) : all_(std::move(weights)), reals_(all_) {
-    std::erase_if(reals_, [](const Tensor& x) { return !is_floating(x.dtype()); });
-  }
+  explicit WeightVector(Tensors weights) : all_(std::move(weights)), reals_(real_tensors(all_)) {}
 
   Tensor start() const { return astype(ravel(reals_), float64); }
   Tensors reals(const Tensor& vector) const { return unravel(reals_, vector); }
 
-  Tensors with_reals(const Tensors& reals) const {
-    Tensors weights = all_;
-    for (auto next = reals.begin(); Tensor & x : weights) {
-      if (is_floating(x.dtype())) x = *next++;
-    }
-    return weights;
-  }
+  Tensors with_reals(const Tensors& reals) const { return with_real_tensors(all_, reals); }
 
   Tensors weights(const Tensor& vector) const { return with_reals(reals(vector)); }
 

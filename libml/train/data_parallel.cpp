@@ -1,15 +1,13 @@
 #include "train/data_parallel.hpp"
 
 #include <algorithm>
-#include <functional>
 
 #include <orrery/core/ops.hpp>
+#include <orrery/core/real_tensors.hpp>
 #include <orrery/core/span.hpp>
 
 namespace orrery {
 namespace {
-
-bool is_real(const Tensor& x) { return is_floating(x.dtype()); }
 
 template <class Real>
 Tensor summed(const Tensor& own) {
@@ -32,7 +30,7 @@ PackedFindings PackedFindings::pack(const Findings& findings, double weight) {
   Tensors parts = findings.gradients;
   for (const auto& [index, value] : findings.assigned)
     if (is_real(value)) parts[index] = value * weight;
-  std::erase_if(parts, std::not_fn(is_real));
+  parts = real_tensors(std::move(parts));
   // A loss in float64 must not double the bytes of a model in float32.
   const bool is_wide = std::ranges::any_of(parts, [](const Tensor& x) { return x.dtype() == float64; });
   parts.push_back(findings.loss);
@@ -41,15 +39,13 @@ PackedFindings PackedFindings::pack(const Findings& findings, double weight) {
 }
 
 Findings PackedFindings::unpack(const Tensors& weights) const {
-  Tensors reals;
-  std::ranges::copy_if(weights, std::back_inserter(reals), is_real);
+  Tensors reals = real_tensors(weights);
   reals.push_back(zeros({}));
   const Tensors parts = unravel(reals, numbers);
 
   Findings findings{.loss = parts.back(), .assigned = assigned};
-  auto next = parts.begin();
-  for (const Tensor& weight : weights)
-    findings.gradients.push_back(is_real(weight) ? *next++ : zeros_like(weight));
+  const auto blank = [](const Tensor& weight) { return is_real(weight) ? weight : zeros_like(weight); };
+  findings.gradients = with_real_tensors(map_tensors(weights, blank), parts);
   for (auto& [index, value] : findings.assigned)
     if (is_real(value)) value = std::exchange(findings.gradients[index], zeros_like(value));
   return findings;

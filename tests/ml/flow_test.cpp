@@ -192,8 +192,7 @@ BOOST_AUTO_TEST_CASE(the_parameter_count_scales_to_green_and_gairs) {
               {.context = 400,
                .transforms = transforms,
                .network = {.hidden = 512, .blocks = blocks, .batch_norm = true}});
-    // Their count leaves out the running statistics.
-    return count_parameters(flow) - transforms * blocks * 4 * 512;
+    return count_parameters(flow);
   };
   const Index two_steps = count(3, 0) - count(1, 0);
   BOOST_TEST(count(1, 0) + 7 * two_steps + 15 * 10 * (count(1, 1) - count(1, 0)) == 114'374'951);

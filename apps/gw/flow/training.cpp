@@ -10,15 +10,6 @@ namespace {
 // Enough that the examples of one binary rarely meet in a batch, and few enough to be made in a second.
 constexpr Index rows_per_epoch = 1 << 16;
 
-// Without batch norm's running statistics, as the paper counts them.
-Index count_trained(const flows::Flow& flow) {
-  Index statistics = 0;
-  for_each_tensor(flow, [&](const Tensor& x, const TreePath& path) {
-    if (path.name.starts_with("running_")) statistics += x.size();
-  });
-  return count_parameters(flow) - statistics;
-}
-
 double held_out_loss(const Lesson& lesson, const flows::Flow& flow, Index most_rows) {
   constexpr Index block = 512;
   const auto loss = compile([&](flows::Flow copy, const Batch& batch) { return lesson.loss(copy, batch); });
@@ -46,7 +37,7 @@ Model Training::run(const Context& context, const Stopwatch& stopwatch, const Wo
   model.context = lesson.context;
   model.encoder = lesson.encoder;
   model.flow = flows::Flow(lesson.parameters, Key(context.seed), recipe.flow_options(lesson.context));
-  const Index parameters = count_trained(model.flow);
+  const Index parameters = count_parameters(model.flow);
 
   // The paper's network takes seconds for a thousand rows, and as long again to save.
   const Index tested_rows = 512 * std::clamp<Index>(20'000'000 / parameters, 2, 32);

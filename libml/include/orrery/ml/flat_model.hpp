@@ -26,11 +26,13 @@ auto train_as_tensors(Model& model, const Function& function, Train train) {
   return result;
 }
 
-// The number of real elements in a model.
+// The number of real elements in a model, without running statistics: the tensors named running_*.
 template <class Model>
 Index count_parameters(const Model& model) {
   Index count = 0;
-  for_each_tensor(model, [&](const Tensor& x) { count += is_floating(x.dtype()) ? x.size() : 0; });
+  for_each_tensor(model, [&](const Tensor& x, const TreePath& path) {
+    if (is_floating(x.dtype()) && !path.name.starts_with("running_")) count += x.size();
+  });
   return count;
 }
 
