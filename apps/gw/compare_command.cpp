@@ -39,6 +39,7 @@ class Compare : public Command {
           Report report(draft, "Two posteriors");
           report.paragraph(verdict(comparison, pair));
           report.table(comparison_grid(comparison, pair));
+          report.figure(summary_plot(pair));
           report.figure(corner_plot(pair));
           Json areas;
           if (comparison["parameters"].has("ra") && comparison["parameters"].has("dec")) {

@@ -6,6 +6,7 @@
 #include <orrery/ml/inference/statistics.hpp>
 
 #include "gw/posterior_files.hpp"
+#include "gw/quantities.hpp"
 #include "gw/summary.hpp"
 
 namespace orrery::app::gw {
@@ -35,7 +36,7 @@ Json compare(std::span<const NamedPosterior, 2> pair) {
 Grid comparison_grid(const Json& results, std::span<const NamedPosterior, 2> pair) {
   Grid grid{{"Parameter", pair[0].name, pair[1].name, "JS (nat)"}};
   for (const auto& [name, row] : results["parameters"].members())
-    grid.push_back({name, format_interval(row["first"]), format_interval(row["second"]),
+    grid.push_back({with_unit(name), format_interval(row["first"]), format_interval(row["second"]),
                     fmt::format("{:.4f}", row["divergence"].number())});
   return grid;
 }

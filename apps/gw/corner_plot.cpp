@@ -7,6 +7,7 @@
 
 #include "common/contours.hpp"
 #include "gw/figures.hpp"
+#include "gw/quantities.hpp"
 
 namespace orrery::app::gw {
 namespace {
@@ -38,14 +39,8 @@ struct Axis {
   }
 };
 
-std::string with_unit(const std::string& name) {
-  if (name == "luminosity_distance") return "distance (Mpc)";
-  if (name.starts_with("mass_")) return name + " (M☉)";
-  return name.starts_with("a_") ? name : name + " (rad)";
-}
-
 std::optional<Axis> make_axis(const std::string& name, std::span<const NamedPosterior> posteriors) {
-  Axis axis{with_unit(name), HUGE_VAL, -HUGE_VAL};
+  Axis axis{name == "luminosity_distance" ? "distance (Mpc)" : with_unit(name), HUGE_VAL, -HUGE_VAL};
   std::vector<std::vector<double>> columns;
   for (const NamedPosterior& posterior : posteriors) {
     if (!posterior.table.has(name)) return std::nullopt;
@@ -127,30 +122,31 @@ void draw_panel(Drawing& drawing, const std::vector<Axis>& axes, int column, int
   }
 }
 
+// A page shows a larger plot at a smaller scale, so it gets larger type.
 std::string labels(const std::vector<Axis>& axes) {
+  const int points = axes.size() > 8 ? 16 : 12;
   std::string script;
-  const auto label = [&](const std::string& text, double x, double y, std::string_view style) {
-    script += fmt::format("set label {} at {:.3f},{:.3f} {}\n", gnuplot_text(text), x, y, style);
+  const auto label = [&](const std::string& text, double x, double y, std::string_view style, int size) {
+    script +=
+        fmt::format("set label {} at {:.3f},{:.3f} {} font ',{}'\n", gnuplot_text(text), x, y, style, size);
   };
   for (int index = 0; index < std::ssize(axes); ++index) {
     const auto bottom = static_cast<double>(std::ssize(axes) - 1 - index);
-    label(axes[index].label, index + panel / 2, -0.6, "center font ',11'");
-    label(axes[index].label, index + panel / 2, bottom + panel + 0.1, "center font ',11'");
-    if (index > 0) label(axes[index].label, -0.6, bottom + panel / 2, "center rotate by 90 font ',11'");
+    label(axes[index].label, index + panel / 2, -0.6, "center", points);
+    label(axes[index].label, index, bottom + panel + 0.12, "left", points);
+    if (index > 0) label(axes[index].label, -0.6, bottom + panel / 2, "center rotate by 90", points);
     for (const auto& [text, place] : axes[index].ticks()) {
-      label(text, index + panel * place, -0.06, "right rotate by 60 font ',10'");
-      if (index > 0) label(text, -0.04, bottom + panel * place, "right font ',10'");
+      label(text, index + panel * place, -0.06, "right rotate by 60", points - 2);
+      if (index > 0) label(text, -0.04, bottom + panel * place, "right", points - 2);
     }
   }
   return script;
 }
 
-}  // namespace
-
-Figure corner_plot(std::span<const NamedPosterior> posteriors) {
+Figure corner_of(const std::vector<std::string>& names, std::span<const NamedPosterior> posteriors) {
   std::vector<Axis> axes;
-  for (const ParameterField& field : parameter_fields) {
-    if (auto axis = make_axis(field.name, posteriors)) axes.push_back(std::move(*axis));
+  for (const std::string& name : names) {
+    if (auto axis = make_axis(name, posteriors)) axes.push_back(std::move(*axis));
   }
   Drawing drawing;
   drawing.add(0, {});
@@ -179,6 +175,21 @@ plot [-0.8:{0}.2] [-0.8:{0}.2] {2} with lines lc '#888888' lw 0.7 notitle)",
           script + "\n",
           pixels,
           pixels};
+}
+
+}  // namespace
+
+Figure corner_plot(std::span<const NamedPosterior> posteriors) {
+  std::vector<std::string> names(parameter_fields.size());
+  std::ranges::transform(parameter_fields, names.begin(), &ParameterField::name);
+  return corner_of(names, posteriors);
+}
+
+Figure summary_plot(std::span<const NamedPosterior> posteriors) {
+  Figure figure = corner_of(
+      {"chirp_mass", "mass_ratio", "chi_eff", "chi_p", "luminosity_distance", "theta_jn"}, posteriors);
+  figure.name = "summary";
+  return figure;
 }
 
 }  // namespace orrery::app::gw

@@ -22,6 +22,8 @@ struct NamedPosterior {
 
 // Of those among the 15 parameters that all the posteriors have and that vary.
 Figure corner_plot(std::span<const NamedPosterior> posteriors);
+// The same of the six quantities that are usually quoted.
+Figure summary_plot(std::span<const NamedPosterior> posteriors);
 
 struct SkyMap {
   Figure figure;

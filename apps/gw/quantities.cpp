@@ -80,6 +80,14 @@ const std::vector<Derived>& derived_quantities() {
   return all;
 }
 
+std::string with_unit(const std::string& name) {
+  if (name == "luminosity_distance") return name + " (Mpc)";
+  if (name == "geocent_time") return name + " (s)";
+  if (name.ends_with("ratio") || name.starts_with("a_") || name.starts_with("chi_") || name == "redshift")
+    return name;
+  return name + (name.find("mass") != std::string::npos ? " (M☉)" : " (rad)");
+}
+
 std::optional<std::string> impossibility(std::string_view name, double value) {
   constexpr double pi = std::numbers::pi;
   constexpr double slack = 5e-3;  // For pi typed as 3.1416.

@@ -22,6 +22,9 @@ struct Derived {
 
 const std::vector<Derived>& derived_quantities();
 
+// "mass_1 (M☉)", "tilt_1 (rad)", "chi_eff".
+std::string with_unit(const std::string& name);
+
 // Why no source can have this value of a parameter, if none can.
 std::optional<std::string> impossibility(std::string_view name, double value);
 

@@ -122,6 +122,8 @@ SkyMap sky_map(std::span<const NamedPosterior> posteriors) {
   std::string script = graticule(drawing) + fmt::format(R"(unset border
 unset tics
 set size ratio -1
+set xlabel 'Right ascension'
+set ylabel 'Declination'
 set key above
 plot [-2.25:2.05] [-1.03:1.03] {} with lines lc '#bbbbbb' lw 0.6 notitle)",
                                                         Drawing::layer(0));

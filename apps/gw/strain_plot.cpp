@@ -45,7 +45,7 @@ Figure whitened_strain_plot(const Likelihood& exact, const Parameters& source) {
     if (detector + 1 == detectors)
       figure.script +=
           fmt::format("set format x\nset xlabel 'Seconds after GPS {:.4f}'\n", source.geocent_time);
-    figure.script += fmt::format(R"(set ylabel '{0}'
+    figure.script += fmt::format(R"(set ylabel '{0} (noise deviations)'
 plot data using "{0}_time":"{0}_strain" with lines lc '#999999' title 'Whitened strain', \
   data using "{0}_time":"{0}_signal" with lines lc '{1}' lw 2 title 'Best waveform'
 )",

@@ -54,14 +54,20 @@ std::string headline(const Json& results) {
 Grid interval_grid(const Json& results) {
   Grid grid{{"Parameter", "Median [5%, 95%]"}};
   for (const auto& [name, summary] : results["parameters"].members())
-    grid.push_back({name, format_interval(summary)});
+    grid.push_back({with_unit(name), format_interval(summary)});
   return grid;
 }
 
 Grid listing(const std::string& heading, const Json& object) {
   Grid grid{{heading, ""}};
-  for (const auto& [name, value] : object.members())
-    grid.push_back({name, value.dump().starts_with('"') ? value.text() : value.dump()});
+  const auto show = [](const Json& value) {
+    const std::string text = value.dump();
+    if (text.starts_with('"')) return value.text();
+    return text.find('.') == std::string::npos || text.starts_with('[')
+               ? text
+               : fmt::format("{:.6g}", value.number());
+  };
+  for (const auto& [name, value] : object.members()) grid.push_back({name, show(value)});
   return grid;
 }
 
@@ -120,6 +126,7 @@ Json write_posterior(const std::filesystem::path& folder, const Posterior& poste
                                exact.waveform().name()));
   report.figure(whitened_strain_plot(exact, posterior.sources[best]));
   report.table(interval_grid(results));
+  report.figure(summary_plot(named));
   report.figure(corner_plot(named));
   report.figure(sky.figure);
   report.heading("How it was found");

@@ -92,14 +92,15 @@ Figure horizon_figure(const Identification& fit, const Names& names) {
                     "includes the noise of the measurements."};
   const Index steps = fit.candidates[0].held_out.errors.size(0);
   figure.data.add("horizon", (fit.states.step * astype(arange(steps), float64)).to_vector());
-  figure.script =
-      logarithmic + panel_for_each_coordinate(figure, std::ssize(names)) + "set xlabel 'Horizon'\n";
+  figure.script = logarithmic + panel_for_each_coordinate(figure, std::ssize(names)) +
+                  "set xlabel 'Horizon (recorded unit)'\n";
   for (Index i = 0; i < std::ssize(names); ++i) {
     std::vector<std::string> lines;
     for (const physics::Candidate& candidate : fit.candidates) {
       const std::string column = fmt::format("{}_q{}", name_of(candidate.form), i + 1);
       figure.data.add(column, select(candidate.held_out.errors, 1, i).to_vector());
-      lines.push_back(fmt::format("data using 'horizon':'{}' {}", column, style_of(candidate.form)));
+      lines.push_back(
+          fmt::format("data every ::1 using 'horizon':'{}' {}", column, style_of(candidate.form)));
     }
     figure.script += fmt::format("set ylabel {}\n{}unset key\n",
                                  gnuplot_text("Error in " + label_of(fit, names, i)), plot(lines));
@@ -143,8 +144,9 @@ Figure energy_budget_figure(const Identification& fit) {
       .add("energy", thinned(all_energies))
       .add("accounted", thinned(tensor(budget)));
   figure.script = fmt::format(
-      "set key outside top center horizontal\nset xlabel 'Time in motion'\nset ylabel 'Energy{}'\n{}",
-      machine.knows_forces ? "" : " (any unit)",
+      "set key outside top center horizontal\nset xlabel 'Time in motion (recorded unit)'\nset ylabel "
+      "'Energy{}'\n{}",
+      machine.knows_forces ? "" : " (arbitrary unit)",
       plot({"data using 't':'energy' with lines lw 4 lc '#BBBBBB' title 'At the measured states'",
             fmt::format(
                 "data using 't':'accounted' with lines lw 1.5 lc '{}' title 'From friction and forces'",
@@ -161,7 +163,7 @@ Figure potential_figure(const Identification& fit, const Names& names) {
   const Index n = machine.coordinates();
   const Tensor lowest = select(fit.states.q, 0, argmin(machine.potential(fit.states.q)).item<Index>());
   figure.script = panel_for_each_coordinate(figure, n) +
-                  fmt::format("set ylabel 'Potential{}'\n", machine.knows_forces ? "" : " (any unit)");
+                  fmt::format("set ylabel 'Potential{}'\n", machine.knows_forces ? "" : " (arbitrary unit)");
   for (Index i = 0; i < n; ++i) {
     const Tensor low = select(machine.low, 0, i);
     const Tensor high = select(machine.high, 0, i);

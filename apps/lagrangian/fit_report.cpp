@@ -75,7 +75,8 @@ std::string describe_choice(const Json& summary) {
     return summary["candidates"][name]["typical_error"].number();
   };
   std::string text = fmt::format(
-      "The model is the {}. The errors are the RMS over {} free forecasts, of length {:g}, on stretches that "
+      "The model is the {}. The errors, in the recorded units, are the RMS over {} free forecasts, of length "
+      "{:g}, on stretches that "
       "were held out; the model was then fitted to those too.",
       form, summary["forecasts"].dump(), summary["horizon"].number());
   if (error_of(form) > 0.3 || error_of(form) > 1.5 * error_of("linear"))

@@ -163,7 +163,8 @@ BOOST_AUTO_TEST_CASE(a_binarys_place_is_independent_of_it_in_every_epoch) {
 }
 
 BOOST_AUTO_TEST_CASE(calibration_ranks_each_truth_and_draws_its_figures) {
-  const app::Json results = json("gw calibrate --injections 5 --draws 1e4 --out run --model " + stored);
+  const app::Json results =
+      json("gw calibrate --injections 5 --draws 1e4 --max-moves 60 --out run --model " + stored);
   BOOST_TEST(results["corrected"]["p_values"].members().size() == 15);
   BOOST_TEST(results["corrected"]["combined_p_value"].number() > 0.001);
   const io::Table table = io::read_table("run/injections.csv", {"snr"});

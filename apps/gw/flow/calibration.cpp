@@ -41,16 +41,13 @@ Figure pp_plot(const io::Table& table, const std::string& stage, const Json& p_v
   constexpr std::array colours{colour::blue, colour::vermilion, colour::green, colour::orange,
                                colour::purple};
   const auto count = static_cast<double>(table.rows());
-  Figure figure{
-      "pp_" + stage,
-      fmt::format(
-          "{}: the share of injections whose true value lies below each quantile of its posterior, with "
-          "Kolmogorov-Smirnov p-values. The bands are one, two and three standard deviations.",
-          stage == "flow" ? "The flow alone" : "After correction"),
-      {},
-      "",
-      900,
-      620};
+  Figure figure{"pp_" + stage,
+                "The share of injections whose true value lies below each quantile of its posterior, with "
+                "Kolmogorov-Smirnov p-values. The bands are one, two and three standard deviations.",
+                {},
+                "",
+                900,
+                620};
   std::vector<double> shares(table.rows());
   for (Index row = 0; row < table.rows(); ++row) shares[row] = static_cast<double>(row + 1) / count;
   figure.data.add("share", shares);
@@ -63,7 +60,8 @@ Figure pp_plot(const io::Table& table, const std::string& stage, const Json& p_v
         R"(data using "{0}":"share" with steps lw 1.6 lc '{1}' dt {2} title '{0} ({3:.2g})')", name,
         colours[curves.size() % colours.size()], 1 + curves.size() / colours.size(), p.number()));
   }
-  figure.script = fmt::format(R"(set size square
+  figure.script = fmt::format(R"(set title '{}'
+set size square
 set key outside right top
 set xlabel 'Posterior quantile'
 set ylabel 'Share of injections below it'
@@ -74,7 +72,8 @@ plot for [n=1:3] '+' using 1:($1 - n * deviation($1)):($1 + n * deviation($1)) w
   fs transparent solid 0.08 noborder lc 'black' notitle, \
   {}
 )",
-                              count, fmt::join(curves, ", \\\n  "));
+                              stage == "flow" ? "The flow alone" : "After correction", count,
+                              fmt::join(curves, ", \\\n  "));
   return figure;
 }
 

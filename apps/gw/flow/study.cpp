@@ -83,7 +83,7 @@ Grid divergence_grid(const Json& results) {
   for (const auto& [name, row] : results["corrected_against_sampler"]["parameters"].members()) {
     const bool has_draws = results.has("flow_against_sampler");
     grid.push_back(
-        {name, format_interval(row["first"]), format_interval(row["second"]),
+        {with_unit(name), format_interval(row["first"]), format_interval(row["second"]),
          has_draws ? fmt::format("{:.4f}",
                                  results["flow_against_sampler"]["parameters"][name]["divergence"].number())
                    : "",
@@ -168,6 +168,7 @@ Json Study::run(const Context& context, const fs::path& folder, const Workspace&
       "are Jensen-Shannon, in nats, of each marginal from the sampler's.");
   for (const Json& warning : inferred["warnings"].items()) report.paragraph("Warning: " + warning.text());
   report.table(headline_grid(results));
+  report.figure(summary_plot(posteriors));
   report.figure(corner_plot(posteriors));
   report.figure(sky_map(posteriors).figure);
   report.table(divergence_grid(results));
