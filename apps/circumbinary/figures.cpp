@@ -54,8 +54,7 @@ Figure stability_map(const LabelledSystems& grid) {
   Figure figure = map_of("stability_map", grid);
   figure.caption =
       "The simulated stability map at mu = 0.1. Mean-motion resonances with the binary cut unstable channels "
-      "into the stable "
-      "region, which no smooth criterion can follow.";
+      "into the stable region, which no smooth criterion can follow.";
   figure.data.add("quarles", column_of(grid, quarles_limit));
   figure.height = 620;
   figure.script += fmt::format(R"(set yrange [{}:{}]
@@ -79,12 +78,9 @@ Figure island_map(const LabelledSystems& grid, std::span<const GridPrediction> p
   Figure figure = map_of("island_map", grid);
   figure.caption =
       "The map at mu = 0.1, measured from the Holman-Wiegert line, with each network's errors. Thin lines "
-      "are the resonances "
-      "at which the planet's period is 3, 4, 5 ... times the binary's; islands of instability lie along "
-      "them. A false "
-      "positive is called stable but lost an orbit. Scattered errors at the edges are chaos: another draw of "
-      "the starting "
-      "angles would change those labels.";
+      "are the resonances at which the planet's period is 3, 4, 5 ... times the binary's; islands of "
+      "instability lie along them. A false positive is called stable but lost an orbit. Scattered errors at "
+      "the edges are chaos: another draw of the starting angles would change those labels.";
   // Gnuplot finds the rows of an image by exact equality.
   figure.data.add(
       "offset", column_of(grid, [](const System& system) { return std::round(offset(system) * 1e9) / 1e9; }));
@@ -165,10 +161,9 @@ Figure loss_curves(std::span<const LossCurve> curves) {
   Figure figure{.name = "loss_curves", .width = 1000, .height = 680};
   figure.caption =
       "Cross-entropy while training. The paper's network has dropout, which raises its training loss. "
-      "Orrery's network also "
-      "learns the share of surviving orbits, so its loss is on another scale.";
+      "Orrery's network also learns the share of surviving orbits, so its loss is on another scale.";
   figure.script =
-      "set xlabel 'Epoch'\nset ylabel 'Cross-entropy'\nset key top right\nset multiplot layout 2,2\n";
+      "set xlabel 'Epoch'\nset ylabel 'Cross-entropy (nat)'\nset key top right\nset multiplot layout 2,2\n";
   std::vector<double> network;
   std::vector<double> epoch;
   std::vector<double> training;

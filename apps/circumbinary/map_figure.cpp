@@ -24,7 +24,7 @@ constexpr std::array<Criterion, 4> criteria{{
     {"Holman-Wiegert", holman_wiegert_limit, colour::black, 1},
     {"Quarles, fit 2", quarles_limit, colour::vermilion, 2},
     {"Georgakarakos, inner", physics::georgakarakos_inner, colour::orange, 4},
-    {"Georgakarakos, outer", physics::georgakarakos_outer, colour::purple, 5},
+    {"Georgakarakos, outer", physics::georgakarakos_outer, colour::blue, 5},
 }};
 
 // 1, 2 or 5 times a power of ten.
@@ -137,7 +137,7 @@ Figure map_figure(const MapGrid& grid, io::Table table, const MapLabels& labels)
   const std::array place{grid.x.place_of(planet.*grid.x.quantity->member),
                          grid.y.place_of(planet.*grid.y.quantity->member)};
   if (!planet.find_fault() && std::isfinite(place[0] + place[1]))
-    overlays.add({{place}}, fmt::format("with points pt 7 ps 1.2 lc '{}' title {}", colour::green,
+    overlays.add({{place}}, fmt::format("with points pt 7 ps 1.2 lc '{}' title {}", colour::black,
                                         gnuplot_text(labels.planet)));
 
   Figure figure{

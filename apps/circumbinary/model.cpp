@@ -93,28 +93,28 @@ std::vector<double> Model::probabilities(std::span<const System> systems) const 
   return probabilities;
 }
 
-void save_model(const std::filesystem::path& path, const Model& model) {
+void Model::save(const std::filesystem::path& path) const {
   ModelFile file(file_kind);
-  file.add_mlp("network", model.network);
-  file.add("centre", model.centre);
-  file.add("scale", model.scale);
-  file.set("resonance", name_of(model.features.resonance));
-  write_interval(file, "e", model.coverage.e);
-  write_interval(file, "mu", model.coverage.mu);
-  write_interval(file, "offset", model.coverage.offset);
-  if (model.features.is_spatial) {
-    write_interval(file, "e_planet", model.coverage.e_planet);
-    write_interval(file, "inclination", model.coverage.inclination);
-    file.set("stable_beyond", model.coverage.is_stable_beyond ? "1" : "0");
+  file.add_mlp("network", network);
+  file.add("centre", centre);
+  file.add("scale", scale);
+  file.set("resonance", name_of(features.resonance));
+  write_interval(file, "e", coverage.e);
+  write_interval(file, "mu", coverage.mu);
+  write_interval(file, "offset", coverage.offset);
+  if (features.is_spatial) {
+    write_interval(file, "e_planet", coverage.e_planet);
+    write_interval(file, "inclination", coverage.inclination);
+    file.set("stable_beyond", coverage.is_stable_beyond ? "1" : "0");
   }
-  file.set("periods", std::to_string(model.horizon.periods));
-  file.set("phases", std::to_string(model.horizon.phases));
-  file.set("settings", model.settings.dump());
-  file.set("results", model.results.dump());
+  file.set("periods", std::to_string(horizon.periods));
+  file.set("phases", std::to_string(horizon.phases));
+  file.set("settings", settings.dump());
+  file.set("results", results.dump());
   file.save(path);
 }
 
-Model load_model(const std::filesystem::path& path) {
+Model Model::load(const std::filesystem::path& path) {
   return read_model(ModelFile::load(path, file_kind), path.string());
 }
 

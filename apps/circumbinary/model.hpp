@@ -31,6 +31,9 @@ struct Coverage {
 
 // A trained classifier, and all that is needed to use it rightly.
 struct Model {
+  static Model load(const std::filesystem::path& path);
+  void save(const std::filesystem::path& path) const;
+
   // Its first output is the logit of "stable". A second one, if present, is that of the share that survives.
   nn::Mlp network;
   // The network takes (features - centre) / scale.
@@ -47,8 +50,6 @@ struct Model {
   std::vector<double> probabilities(std::span<const System> systems) const;
 };
 
-void save_model(const std::filesystem::path& path, const Model& model);
-Model load_model(const std::filesystem::path& path);
 // The one for the paper's planets, then the one for eccentric and inclined ones.
 std::vector<Model> builtin_models();
 

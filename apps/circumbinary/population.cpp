@@ -99,7 +99,7 @@ Population PopulationOptions::read(Given given) const {
   if (envelope_ && typical.places_planet())
     throw InputError("--envelope draws the planet's distance, which is also given; leave one out");
   Population population{.given = std::move(given), .envelope = envelope_.value_or(paper_envelope)};
-  if (!focus_.empty()) population.focus = std::make_shared<Model>(load_model(focus_));
+  if (!focus_.empty()) population.focus = std::make_shared<Model>(Model::load(focus_));
   if (!binaries_.empty()) {
     const SystemTable table = SystemTable::read(binaries_, population.given, Needs::binary_and_no_more);
     population.binaries = table.rows;

@@ -66,7 +66,7 @@ std::string Tally::describe_methods() const {
 }
 
 Predictor Predictor::load(const std::filesystem::path& path, const Context& context) {
-  const std::vector<Model> models = path.empty() ? builtin_models() : std::vector{load_model(path)};
+  const std::vector<Model> models = path.empty() ? builtin_models() : std::vector{Model::load(path)};
   return {models, models.front().horizon, context.seed, &context};
 }
 

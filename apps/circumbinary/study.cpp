@@ -89,7 +89,7 @@ class Study {
     const std::string file = fmt::format("{}_{}.safetensors", study.key, contender.key);
     const Model model = Training{.recipe = recipe, .seed = context_.seed, .context = &context_}.run(
         data, fmt::format("{}: {}", study.title, contender.title), workspace_ / file);
-    save_model(folder_ / file, model);
+    model.save(folder_ / file);
     study.networks.push_back({contender, model});
   }
 
@@ -127,12 +127,10 @@ class Study {
     };
     report_.paragraph(
         "A reproduction of Lam & Kipping 2018 (arXiv:1801.03955). A planet starts on a circular orbit of "
-        "radius a around a binary star "
-        "of eccentricity e, whose lighter star has the share mu of the mass. The system is stable if the "
-        "planet stays bound for 10,000 "
-        "binary periods from each of ten random starting angles. A network learns that label near the "
-        "Holman-Wiegert line; beyond 20% "
-        "from the line, the side decides.");
+        "radius a around a binary star of eccentricity e, whose lighter star has the share mu of the mass. "
+        "The system is stable if the planet stays bound for 10,000 binary periods from each of ten random "
+        "starting angles. A network learns that label near the Holman-Wiegert line; beyond 20% from the "
+        "line, the side decides.");
     report_.paragraph(
         fmt::format("Within 20% and 5% of the line, Orrery's network has the accuracies {}. The paper's "
                     "predictions have {}, and the line alone {}.",

@@ -37,11 +37,12 @@ class Train : public SpanningCommand {
     options.count("--epochs", epochs_, {1, 1e5}, "Passes over the training rows");
     options.count("--batch", batch_, {1, 1e6}, "Rows in each step");
     options.number("--rate", rate_, {1e-12, 1e12}, "The highest learning rate");
-    options.number("--validation", validation_, {0.001, 0.9}, "The share held out to choose the best epoch");
+    options.number("--validation,--held-out", validation_, {0.001, 0.9},
+                   "The share held out to choose the best epoch");
   }
 
   Outcome run(const Context& context) override {
-    const OutputLock lock = prepare_model_file(out_);
+    const ModelOutput output(out_);
     // Not the seed itself, or `simulate --draws` would make a test set out of the training set.
     const std::uint64_t systems_seed = philox(context.seed, 0)[0];
     LabelledSystems data =
@@ -53,21 +54,15 @@ class Train : public SpanningCommand {
                                                     {"systems", fingerprint_of(data.systems)},
                                                     {"labels", fingerprint(data.stable)},
                                                     {"fractions", fingerprint(data.fraction)}});
-    if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(lock, out_, settings, load_model));
-
-    const Workspace workspace(lock, settings, force_);
-    if (inputs_.empty())
-      data = Simulation{.horizon = horizon_, .seed = systems_seed, .context = &context}.run(
-          std::move(data.systems), "Simulating", &workspace);
-    if (std::ranges::count(data.stable, data.stable.front()) == std::ssize(data.stable))
-      throw InputError(fmt::format("every system is {}, so there is no boundary to learn",
-                                   data.stable.front() == 1 ? "stable" : "unstable"));
-    Model model = training.run(data, "Training", workspace / "checkpoint.safetensors");
-    model.settings = settings;
-    if (ranks::is_first()) save_model(out_, model);
-    workspace.finish();
-    return describe(model);
+    return describe(output.produce<Model>(settings, force_, [&](const Workspace& workspace) {
+      if (inputs_.empty())
+        data = Simulation{.horizon = horizon_, .seed = systems_seed, .context = &context}.run(
+            std::move(data.systems), "Simulating", &workspace);
+      if (std::ranges::count(data.stable, data.stable.front()) == std::ssize(data.stable))
+        throw InputError(fmt::format("every system is {}, so there is no boundary to learn",
+                                     data.stable.front() == 1 ? "stable" : "unstable"));
+      return training.run(data, "Training", workspace / "checkpoint.safetensors");
+    }));
   }
 
  private:

@@ -53,6 +53,15 @@ class SectionedConfig : public CLI::ConfigTOML {
   std::vector<std::string> words_;
 };
 
+// Leaves out CLI11's lists of the options that exclude one another, which an error gives when it matters.
+class ShortFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string all = CLI::Formatter::make_option_opts(option);
+    return all.substr(0, all.find(" Excludes:"));
+  }
+};
+
 // CLI11 would read 010 as octal, and -1 as a very large seed.
 template <class Number>
 Number read_number(const std::string& names, const std::string& text, std::string_view kind) {
@@ -84,6 +93,7 @@ std::int64_t read_count(const std::string& names, const std::string& text, Optio
 Options::Options(const std::string& command, const std::string& summary, const std::string& example)
     : parser_(std::make_unique<CLI::App>(summary, "orrery " + command)) {
   parser_->footer("Example:\n  " + example);
+  parser_->formatter(std::make_shared<ShortFormatter>());
   parser_->get_formatter()->column_width(34);
   parser_->set_help_flag();  // `parse` adds it again, at the end of the list.
   parser_->config_formatter(std::make_shared<SectionedConfig>(command));

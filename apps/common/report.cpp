@@ -15,8 +15,9 @@ namespace {
 
 constexpr std::string_view style = R"(
 body { font: 16px/1.5 sans-serif; color: #1a1a1a; background: #fff; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: right }
+table { display: block; overflow-x: auto; font-size: .9rem; border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
+td { white-space: nowrap }
+th, td { padding: .25rem .6rem; border-bottom: 1px solid #ccc; text-align: right }
 th:first-child, td:first-child { text-align: left }
 figure { margin: 2rem 0 }
 svg, img { width: 100%; height: auto }

@@ -87,8 +87,7 @@ std::vector<std::string> posterior_warnings(std::span<const Parameters> sources,
   if (length > room)
     warnings.push_back(fmt::format(
         "the signal is longer than the segment: it lasts up to {:.1f} s from {} Hz, but only {:.1f} s before "
-        "the merger are analysed; "
-        "give --duration {} or raise --f-min",
+        "the merger are analysed; give --duration {} or raise --f-min",
         length, conditioning.f_min, room,
         std::bit_ceil(static_cast<std::uint64_t>(std::ceil(conditioning.duration + length - room)))));
 

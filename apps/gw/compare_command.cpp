@@ -37,7 +37,8 @@ class Compare : public Command {
     const Json results = run_in_folder(
         out_, settings, force_, context, [&](const Workspace&, const std::filesystem::path& draft) {
           Report report(draft, "Two posteriors");
-          report.paragraph(verdict(comparison, pair));
+          report.paragraph(verdict(comparison, pair) +
+                           " The table gives medians, with the 5% and 95% points.");
           report.table(comparison_grid(comparison, pair));
           report.figure(summary_plot(pair));
           report.figure(corner_plot(pair));

@@ -162,10 +162,12 @@ set key at graph 0.97, 0.95 right top font ',{1}'
 plot [-0.8:{0}.2] [-0.8:{0}.2] {2} with lines lc '#888888' lw 0.7 notitle)",
                                                   panels, 10 + panels, Drawing::layer(0));
   for (int series = 0; series < std::ssize(posteriors); ++series) {
-    script += fmt::format(
-        ", \\\n  {1} with lines lc '{0}' lw 1.6 title {3}, \\\n  {2} with lines lc '{0}' lw 0.8 notitle",
-        series_colours.at(series), Drawing::layer(2 * series + 1), Drawing::layer(2 * series + 2),
-        gnuplot_text(posteriors[series].name));
+    // The third is dashed, or it would hide the others.
+    const std::string pen = fmt::format("lc '{}' dt {}", series_colours.at(series), series == 2 ? 3 : 1);
+    script +=
+        fmt::format(", \\\n  {1} with lines {0} lw 1.6 title {3}, \\\n  {2} with lines {0} lw 0.8 notitle",
+                    pen, Drawing::layer(2 * series + 1), Drawing::layer(2 * series + 2),
+                    gnuplot_text(posteriors[series].name));
   }
   const int pixels = 125 * (panels + 1);
   return {"corner",

@@ -11,6 +11,7 @@
 #include <orrery/ml/inference/statistics.hpp>
 
 #include "common/progress.hpp"
+#include "common/wording.hpp"
 #include "common/workspace.hpp"
 
 namespace orrery::app::gw {
@@ -229,9 +230,8 @@ std::map<std::string, NoiseEstimate> DataOptions::estimate_all() const {
 }
 
 std::string describe(const NoiseEstimate& estimate) {
-  return fmt::format("the {} of {} segment{}, over {:.0f} s",
-                     estimate.is_smoothed ? "smoothed mean" : "median", estimate.segments,
-                     estimate.segments == 1 ? "" : "s", estimate.seconds);
+  return fmt::format("the {} of {}, over {:.0f} s", estimate.is_smoothed ? "smoothed mean" : "median",
+                     counted(estimate.segments, "segment"), estimate.seconds);
 }
 
 }  // namespace orrery::app::gw

@@ -23,19 +23,14 @@ class MakeDataset : public SpanningCommand {
   }
 
   Outcome run(const Context& context) override {
-    const OutputLock lock = prepare_model_file(out_);
+    const ModelOutput output(out_);
     const Setup setup = setup_.load();
     const Recipe recipe = sizes_.over(Recipe::paper(preset_));
     const Json settings = WaveformSet::settings_for(setup, recipe, context.seed);
-    if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(lock, out_, settings, WaveformSet::load));
-
-    const Workspace workspace(lock, settings, force_);
-    const WaveformSet set = WaveformSet::make(setup, recipe, context.seed, workspace);
-    if (!ranks::is_first()) return {};
-    set.save(out_);
-    workspace.finish();
-    return describe(set);
+    const auto set = output.produce<WaveformSet>(settings, force_, [&](const Workspace& workspace) {
+      return WaveformSet::make(setup, recipe, context.seed, workspace);
+    });
+    return ranks::is_first() ? describe(set) : Outcome{};
   }
 
  private:

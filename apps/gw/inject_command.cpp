@@ -5,6 +5,7 @@
 #include <orrery/physics/gw/injection.hpp>
 #include <orrery/physics/gw/likelihood.hpp>
 
+#include "common/progress.hpp"
 #include "common/run_folder.hpp"
 #include "gw/commands.hpp"
 #include "gw/data.hpp"
@@ -45,14 +46,14 @@ class Inject : public Command {
     options.flag("--force", force_, "Replace the injection in that folder");
     options.heading("Source");
     options.path("--input", input_, "A table of one row with the 15 parameters; without it they are drawn");
-    options.path("--prior", prior_, "The bilby .prior file to draw from (default: that of Green & Gair)");
+    options.path("--prior", prior_, "The bilby .prior file to draw from (default that of Green & Gair)");
     options.paths("--set", settings_, "NAME=VALUE: change one parameter");
     options.number("--snr", snr_, {0.01, 1e4}, "Move the source to where its network SNR is this");
     options.number("--trigger", trigger_, gps_range, "The GPS time near which a drawn source merges");
     waveform_.declare(options);
     options.heading("Strain");
     options.text("--detectors", detectors_, "Which, such as H1,L1,V1 (default those of --psd, or H1,L1)");
-    options.paths("--psd", psds_, "DETECTOR=FILE (default: Advanced LIGO's design)");
+    options.paths("--psd", psds_, "DETECTOR=FILE (default Advanced LIGO's design)");
     options.flag("--zero-noise", zero_noise_, "Write the signal alone");
     options.count("--seconds", seconds_, {4, 4096}, "The length of each file, with the merger in the middle");
     options.count("--sample-rate", rate_, {256, 16384}, "In Hz");
@@ -94,16 +95,32 @@ class Inject : public Command {
       data += fmt::format("--strain {0}={1} --psd {0}={2} ", name, (out_ / file.text()).string(),
                           (out_ / psd_name(name)).string());
     data += fmt::format("--trigger {}", source.geocent_time);
+    warn_if_outside_prior(source);
     return {Json{{"out", out_.string()}, {"data_options", data}}.with(results),
             fmt::format("Simulated {:.1f} + {:.1f} solar masses at {:.0f} Mpc, with network SNR {:.1f}; {} "
                         "has the parameters.\n"
                         "To analyse it: orrery gw sample {} --out DIR\n",
                         source.mass_1, source.mass_2, source.luminosity_distance,
-                        results["snr"]["network"].number(), (out_ / "injection.csv").string(), data)};
+                        results["snr"]["network"].number(), (out_ / "injection.csv").string(),
+                        prior_.empty() ? data : data + " --prior " + prior_.string())};
   }
 
  private:
   static std::string psd_name(const std::string& name) { return fmt::format("PSD_{}.txt", name); }
+
+  // --snr, above all, can move a source out of the prior, and no sampler would then find it.
+  void warn_if_outside_prior(const Parameters& source) const {
+    const SourcePrior prior = SourcePrior::read(prior_, source.geocent_time);
+    const io::Table row = to_table({&source, 1});
+    for (const auto& [name, distribution] : prior.joint().parameters()) {
+      const double value = row.numbers(name)[0];
+      if ((name == "luminosity_distance" || name.find("mass") != std::string::npos) &&
+          !distribution.is_fixed() && distribution.density(value) == 0)
+        note(fmt::format(
+            "Warning: {} is {:.4g}, outside the prior's {} to {}; analyse this event with a wider --prior",
+            name, value, distribution.minimum(), distribution.maximum()));
+    }
+  }
 
   std::map<std::string, Psd> noise() const {
     std::map<std::string, Psd> psds;

@@ -20,7 +20,8 @@ Figure noise_plot(const std::map<std::string, NoiseEstimate>& estimates, const F
                     series_colours.at(curves.size())));
   }
   figure.script = fmt::format(
-      "set logscale xy\nset xlabel 'Frequency (Hz)'\nset ylabel 'Strain per √Hz'\nset format y '%.0e'\nplot "
+      "set logscale xy\nset xtics (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)\nset xlabel "
+      "'Frequency (Hz)'\nset ylabel 'Strain per √Hz'\nset format y '%.0e'\nplot "
       "[{}:{}] {}\n",
       grid[0], grid[grid.size() - 1], fmt::join(curves, ", \\\n  "));
   return figure;

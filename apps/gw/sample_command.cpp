@@ -11,7 +11,7 @@ class Sample : public Command {
  public:
   void declare(Options& options) override {
     data_.declare(options);
-    options.path("--prior", prior_, "A bilby .prior file (default: that of Green & Gair)");
+    options.path("--prior", prior_, "A bilby .prior file (default that of Green & Gair)");
     options.path("--out", out_, "The folder to write");
     waveform_.declare(options);
     sampler_.declare(options);

@@ -23,22 +23,16 @@ class Train : public SpanningCommand {
     setup_.declare(options);
     changes_.declare_training(options);
     changes_.declare_set_sizes(options);
-    options.require("--out");
   }
 
   Outcome run(const Context& context) override {
     const Stopwatch stopwatch;
-    const OutputLock lock = prepare_model_file(out_);
+    const ModelOutput output(out_);
     Training training = plan();
     const Json settings = training.settings(context.seed);
-    if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(lock, out_, settings, Model::load));
-
-    const Workspace workspace(lock, settings, force_);
-    const Model model = training.run(context, stopwatch, workspace);
-    if (ranks::is_first()) model.save(out_);
-    workspace.finish();
-    return describe(model);
+    return describe(output.produce<Model>(settings, force_, [&](const Workspace& workspace) {
+      return training.run(context, stopwatch, workspace);
+    }));
   }
 
  private:
@@ -74,7 +68,7 @@ class Train : public SpanningCommand {
   std::string preset_ = "default";
   std::string recipe_;
   std::filesystem::path dataset_;
-  std::filesystem::path out_;
+  std::filesystem::path out_ = "flow.safetensors";
   bool force_ = false;
 };
 

@@ -8,6 +8,7 @@
 #include <orrery/core/threads.hpp>
 
 #include "common/progress.hpp"
+#include "common/wording.hpp"
 #include "common/workspace.hpp"
 #include "gw/commands.hpp"
 #include "gw/data.hpp"
@@ -73,8 +74,8 @@ class Evaluate : public Command {
                  {"df", step_},
                  {"compute_seconds", seconds}},
             is_stream(out_) ? ""
-                            : fmt::format("Wrote {} waveforms of {} bins, from {} Hz, to {}.\n", rows,
-                                          grid.size(), grid[0], out_.string())};
+                            : fmt::format("Wrote {} of {} bins, from {} Hz, to {}.\n",
+                                          counted(rows, "waveform"), grid.size(), grid[0], out_.string())};
   }
 
  private:

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "common/wording.hpp"
 #include "common/workspace.hpp"
 #include "lagrangian/commands.hpp"
 #include "lagrangian/model.hpp"
@@ -19,15 +20,15 @@ class Accelerations : public Command {
 
   Outcome run(const Context& /*context*/) override {
     const OutputLock lock = prepare_file(out_);
-    const Model model = load_model(model_path_);
+    const Model model = Model::load(model_path_);
     StateTable input = read_states(input_, model.context, model.idle_forces());
     const Index outside = model.check_and_count_outside(input, input_.string());
     add_columns(input.table, numbered("a", input.coordinates()), model.predict(input));
     io::write_table(out_, input.table);
     return {Json{{"out", out_.string()}, {"rows", input.table.rows()}, {"outside_range", outside}},
             is_stream(out_) ? ""
-                            : fmt::format("Wrote the accelerations of {} states to {}.\n", input.table.rows(),
-                                          out_.string())};
+                            : fmt::format("Wrote the accelerations of {} to {}.\n",
+                                          counted(input.table.rows(), "state"), out_.string())};
   }
 
  private:

@@ -21,7 +21,7 @@ class Evaluate : public Command {
   }
 
   Outcome run(const Context& context) override {
-    const Model model = load_model(model_path_);
+    const Model model = Model::load(model_path_);
     const Json results = input_.empty() ? on_system(model, context.seed) : on_table(model);
     return {results, to_text(measures_grid({{model_path_.filename(), results}}))};
   }

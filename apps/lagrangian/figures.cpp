@@ -16,12 +16,9 @@ Figure losses_figure(std::span<const Losses> networks) {
   Figure figure{.name = "losses", .width = 1000, .height = 520};
   figure.caption =
       "Losses while training. Under Adam, lines are on the training states and dots on the held-out ones; "
-      "the loss is the "
-      "absolute error of the accelerations, or the squared error of L. Levenberg-Marquardt goes on from "
-      "there "
-      "with the squared error. Except for the published networks, errors are relative to the labels' root "
-      "mean "
-      "square.";
+      "the loss is the absolute error, but the squared one for values of L and for the convex form. "
+      "Levenberg-Marquardt goes on from there with the squared error. Except for the published networks, "
+      "errors are relative to the labels' root mean square.";
   std::vector<std::string> series;
   std::vector<double> steps;
   std::vector<double> losses;
@@ -85,8 +82,8 @@ Figure energy_figure(const System& system, const Trial& trial, std::span<const C
         fmt::format("{} lc '#777777' dt 2 title 'Published baseline'", published::baseline_drift));
   }
   figure.script =
-      fmt::format("{}set key outside right top\nset xlabel 'Time{}'\nset ylabel 'Energy error'\n{}",
-                  logarithmic, is_pendulum ? " (s)" : "", plot(lines));
+      fmt::format("{}set key outside right top\nset xlabel 'Time{}'\nset ylabel 'Relative energy error'\n{}",
+                  logarithmic, is_pendulum ? " (s)" : " (dimensionless)", plot(lines));
   return figure;
 }
 
@@ -101,11 +98,12 @@ Figure trajectory_figure(const System& system, const Trial& trial, std::span<con
             "20.";
   const Names labels =
       is_pendulum ? Names{"Angle 1 (rad)", "Angle 2 (rad)", "Velocity 1 (rad/s)", "Velocity 2 (rad/s)"}
-                  : Names{"Position", "Velocity / c"};
+                  : Names{"Position (dimensionless)", "Velocity / c"};
   figure.data.add("t", trial.times());
   figure.script = fmt::format(
       "{}set xlabel 'Time{}'\nset multiplot layout {},2 margins 0.08,0.98,{},0.97 spacing 0.1,0.12\n",
-      legend_below, is_pendulum ? " (s)" : "", trial.coordinates(), is_pendulum ? 0.17 : 0.24);
+      legend_below, is_pendulum ? " (s)" : " (dimensionless)", trial.coordinates(),
+      is_pendulum ? 0.17 : 0.24);
   const Names columns = state_columns(trial.coordinates(), {});
   for (Index index = 0; index < std::ssize(columns); ++index) {
     std::vector<std::string> lines;
@@ -174,7 +172,7 @@ Figure wave_figure(const Trial& trial, std::span<const Curve> curves) {
   const Index sites = trial.coordinates();
   figure.data.add("x", (wave.spacing * arange(sites)).to_vector());
   figure.script = fmt::format(
-      "{}set yrange [-0.1:1.1]\nset xlabel 'Position'\nset ylabel 'Displacement'\n"
+      "{}set yrange [-0.1:1.1]\nset xlabel 'Position (dimensionless)'\nset ylabel 'Displacement'\n"
       "set multiplot layout 2,2 margins 0.08,0.98,0.16,0.93 spacing 0.1,0.18\n",
       legend_below);
   for (const Index sample : {Index{0}, trial.samples / 30, trial.samples / 2, trial.samples}) {

@@ -40,26 +40,23 @@ class FitRecordings : public Command {
   }
 
   Outcome run(const Context& context) override {
-    const OutputLock lock = prepare_model_file(out_);
+    const ModelOutput output(out_);
     if (report_.empty()) report_ = out_.parent_path() / (out_.stem().string() + "-report");
     const std::vector<physics::Recording> recordings = recordings_.read();
     const Json settings = recordings_.to_json().with({{"recordings", fingerprint_of(recordings)},
                                                       {"form", form_},
                                                       {"horizon", horizon_.value_or(0)},
                                                       {"seed", context.seed}});
-    if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(lock, out_, settings, load_model));
-    prepare_report(force_ || !std::filesystem::is_empty(lock.folder()));
 
-    const Workspace workspace(lock, settings, force_);
-    const physics::Identification fit = identify(recordings, context.seed, lock.folder());
-    const Model model{
-        .machine = fit.machine, .settings = settings, .results = summarise(fit, recordings_.names())};
-    replace_files(prepare_folder(report_), context,
-                  [&](const std::filesystem::path& draft) { write_fit_report(draft, fit, model.results); });
-    save_model(out_, model);
-    workspace.finish();
-    return describe(model);
+    const bool may_replace_report = force_ || output.has_unfinished_run();
+    return describe(output.produce<Model>(settings, force_, [&](const Workspace& workspace) {
+      prepare_report(may_replace_report);
+      const physics::Identification fit = identify(recordings, context.seed, workspace / "");
+      const Model model{.machine = fit.machine, .results = summarise(fit, recordings_.names())};
+      replace_files(prepare_folder(report_), context,
+                    [&](const std::filesystem::path& draft) { write_fit_report(draft, fit, model.results); });
+      return model;
+    }));
   }
 
  private:

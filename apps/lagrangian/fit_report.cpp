@@ -76,8 +76,7 @@ std::string describe_choice(const Json& summary) {
   };
   std::string text = fmt::format(
       "The model is the {}. The errors, in the recorded units, are the RMS over {} free forecasts, of length "
-      "{:g}, on stretches that "
-      "were held out; the model was then fitted to those too.",
+      "{:g}, on stretches that were held out; the model was then fitted to those too.",
       form, summary["forecasts"].dump(), summary["horizon"].number());
   if (error_of(form) > 0.3 || error_of(form) > 1.5 * error_of("linear"))
     text +=

@@ -101,11 +101,11 @@ Grid measures_grid(const std::vector<Json::Member>& results) {
   const std::vector<std::pair<std::string, std::string>> titles{
       {"parameters", "Parameters"},
       {"error", "Acceleration error"},
-      {"wide_error", "The same, velocities to 10"},
+      {"wide_error", "The same, to 10 rad/s"},
       {"weighted_loss", "Loss weighted by 1 + gamma"},
       {"drift", "Energy drift"},
-      {"median_drift", "  median"},
-      {"worst_drift", "  worst"},
+      {"median_drift", "Median drift"},
+      {"worst_drift", "Worst drift"},
       {"failed_runs", "Runs that broke down"}};
   Grid grid{{""}};
   for (const auto& [name, result] : results) grid.front().push_back(name);

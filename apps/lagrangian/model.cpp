@@ -146,25 +146,25 @@ std::string Model::explain_outside(Index column, Index coordinates) const {
                      range_for(coordinates).describe(column), outlook);
 }
 
-void save_model(const std::filesystem::path& path, const Model& model) {
-  if (model.machine) {
-    io::Archive archive = model.machine->to_archive();
-    archive.metadata["settings"] = model.settings.dump();
-    archive.metadata["results"] = model.results.dump();
+void Model::save(const std::filesystem::path& path) const {
+  if (machine) {
+    io::Archive archive = machine->to_archive();
+    archive.metadata["settings"] = settings.dump();
+    archive.metadata["results"] = results.dump();
     return io::save_safetensors(path, archive);
   }
   ModelFile file(file_kind);
-  model.network.save(file);
-  file.set("context", Json(std::vector<Json>(model.context.begin(), model.context.end())).dump());
-  if (!model.context.empty()) file.add("context_scales", tensor(model.context_scales));
-  file.add("trained.low", tensor(model.range.low));
-  file.add("trained.high", tensor(model.range.high));
-  file.set("settings", model.settings.dump());
-  file.set("results", model.results.dump());
+  network.save(file);
+  file.set("context", Json(std::vector<Json>(context.begin(), context.end())).dump());
+  if (!context.empty()) file.add("context_scales", tensor(context_scales));
+  file.add("trained.low", tensor(range.low));
+  file.add("trained.high", tensor(range.high));
+  file.set("settings", settings.dump());
+  file.set("results", results.dump());
   file.save(path);
 }
 
-Model load_model(const std::filesystem::path& path) {
+Model Model::load(const std::filesystem::path& path) {
   const std::string bytes = io::read_file(path);
   if (const io::Archive archive = io::parse_safetensors(bytes, path.string());
       physics::Machine::is_in(archive))

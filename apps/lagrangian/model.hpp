@@ -10,6 +10,9 @@ namespace orrery::app::lagrangian {
 
 // A trained network or a fitted machine, with what it was trained on.
 struct Model {
+  static Model load(const std::filesystem::path& path);
+  void save(const std::filesystem::path& path) const;
+
   std::optional<physics::Machine> machine;
   Network network;  // Float64. Empty if there is a machine.
   // The network sees the context's columns divided by their scales.
@@ -39,8 +42,5 @@ struct Model {
   // What to make of a state in which this column of `packed` is outside the range.
   std::string explain_outside(Index column, Index coordinates) const;
 };
-
-void save_model(const std::filesystem::path& path, const Model& model);
-Model load_model(const std::filesystem::path& path);
 
 }  // namespace orrery::app::lagrangian

@@ -3,6 +3,7 @@
 #include <orrery/core/io/file.hpp>
 
 #include "common/progress.hpp"
+#include "common/wording.hpp"
 #include "common/workspace.hpp"
 #include "lagrangian/commands.hpp"
 #include "lagrangian/model.hpp"
@@ -40,7 +41,7 @@ class RollOut : public Command {
 
   Outcome run(const Context& /*context*/) override {
     const OutputLock lock = prepare_file(out_);
-    model_ = load_model(model_path_);
+    model_ = Model::load(model_path_);
     read_inputs();
     const Workspace workspace(lock, settings(), force_);
     const Tensor exits = write_runs(workspace);
@@ -51,9 +52,9 @@ class RollOut : public Command {
                  {"runs", runs},
                  {"rows", runs * std::ssize(times_)},
                  {"outside_range", warn_of_exits(exits)}},
-            is_stream(out_)
-                ? ""
-                : fmt::format("Wrote {} runs of {} rows to {}.\n", runs, times_.size(), out_.string())};
+            is_stream(out_) ? ""
+                            : fmt::format("Wrote {} of {} to {}.\n", counted(runs, "run"),
+                                          counted(std::ssize(times_), "row"), out_.string())};
   }
 
  private:

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "common/wording.hpp"
 #include "common/workspace.hpp"
 #include "lagrangian/commands.hpp"
 #include "lagrangian/system.hpp"
@@ -21,7 +22,7 @@ class Simulate : public Command {
     const OutputLock lock = prepare_file(out_);
     io::write_table(out_, to_table(system.draw(draws_, Key(context.seed)), system.context()));
     return {Json{{"out", out_.string()}, {"rows", draws_}, {"system", system.to_json()}},
-            is_stream(out_) ? "" : fmt::format("Wrote {} states to {}.\n", draws_, out_.string())};
+            is_stream(out_) ? "" : fmt::format("Wrote {} to {}.\n", counted(draws_, "state"), out_.string())};
   }
 
  private:

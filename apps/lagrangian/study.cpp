@@ -68,7 +68,9 @@ class Study {
     if (form == Form::baseline && system_.experiment == Experiment::wave) recipe.depth = 1;
     if (!is_quick()) return recipe;
     recipe.epochs = (recipe.epochs + 2) / 3;
-    recipe.iterations = std::max<Index>(recipe.iterations / 10, form == Form::graph ? 40 : 1);
+    recipe.iterations = std::max<Index>(recipe.iterations / 10, form == Form::graph    ? 40
+                                                                : form == Form::convex ? 100
+                                                                                       : 1);
     return recipe;
   }
 
@@ -97,7 +99,7 @@ class Study {
   void enter(const Contender& contender, const Recipe& recipe) {
     const Training training{recipe, system_.angles(), system_.context(), system_, plan_.seed};
     const Model model = training.run(data_, contender.title, workspace_, command_);
-    save_model(folder_ / (contender.key + ".safetensors"), model);
+    model.save(folder_ / (contender.key + ".safetensors"));
     losses_.push_back({contender, model.results["losses"]});
 
     Json results = Json{{"title", contender.title},
@@ -127,23 +129,19 @@ class Study {
   std::string describe_experiment() const {
     if (system_.experiment == Experiment::relativistic)
       return "The system is a particle with L = gamma - 1 + g q, whose speeds crowd towards that of light, "
-             "and g is "
-             "a further input. Its momentum is not mass times velocity, so L is not quadratic in the "
-             "velocity. Our network is only made to be convex in it.";
+             "and g is a further input. Its momentum is not mass times velocity, so L is not quadratic in "
+             "the velocity. Our network is only made to be convex in it.";
     if (system_.experiment == Experiment::wave)
       return fmt::format(
           "The system is a wave on a ring. One small network sees each site with its two neighbours, and the "
-          "sum "
-          "round the ring is L. It is trained on {} sites of noise, and run on {} until t = {:g}. The "
-          "baseline is "
-          "tied to the ring that it was trained on.",
+          "sum round the ring is L. It is trained on {} sites of noise, and run on {} until t = {:g}. The "
+          "baseline is tied to the ring that it was trained on.",
           system_.sites, trial_.coordinates(), trial_.duration);
     return fmt::format(
         "The system is a double pendulum, trained on velocities up to {:.3g} rad/s. The drift is from {} "
-        "free runs "
-        "of {:g} s, which start nearly at rest at any angles, and mostly go well past those velocities. The "
-        "structured network is quadratic in the velocities, so it holds there. The published networks were "
-        "trained on velocities up to 10 rad/s.",
+        "free runs of {:g} s, which start nearly at rest at any angles, and mostly go well past those "
+        "velocities. The structured network is quadratic in the velocities, so it holds there. The published "
+        "networks were trained on velocities up to 10 rad/s.",
         system_.max_speed, trial_.starts.rows(), trial_.duration);
   }
 
@@ -164,18 +162,17 @@ class Study {
     Report report(folder_, "Lagrangian neural networks: " + system_.name());
     report.paragraph(
         "After Cranmer et al. 2020 (arXiv:2003.04630). A Lagrangian neural network (LNN) learns a function L "
-        "of the "
-        "coordinates and velocities, and the Euler-Lagrange equations turn that into accelerations. The "
-        "baseline "
-        "learns the accelerations directly. " +
+        "of the coordinates and velocities, and the Euler-Lagrange equations turn that into accelerations. "
+        "The baseline learns the accelerations directly. " +
         describe_experiment());
+    if (is_quick())
+      report.paragraph(
+          "This is the quick preset. The default one trains for longer, and its errors are far smaller.");
     report.table(results_grid(results));
     report.paragraph(
         "The acceleration error is the mean absolute error over the mean absolute acceleration, on 12,000 "
-        "states "
-        "that no network saw. The energy drift is the change in the true energy by the end of a run, on the "
-        "scale "
-        "that the figure below uses.");
+        "states that no network saw. The energy drift is the change in the true energy by the end of a run, "
+        "on the scale that the figure below uses.");
 
     report.heading("Free runs");
     if (system_.experiment == Experiment::wave) {

@@ -49,26 +49,21 @@ class Train : public Command {
     options.number("--rate", rate_, {1e-12, 1e12}, "Its highest learning rate");
     options.count("--lbfgs", lbfgs_, {0, 1e6}, "Then this many iterations of L-BFGS");
     options.count("--iterations", iterations_, {0, 1e6}, "Then this many of Levenberg-Marquardt");
-    options.number("--held-out", held_out_, {0.001, 0.9}, "The share of the states kept for the error");
+    options.number("--held-out,--validation", held_out_, {0.001, 0.9},
+                   "The share of the states kept for the error");
   }
 
   Outcome run(const Context& context) override {
-    const OutputLock lock = prepare_model_file(out_);
+    const ModelOutput output(out_);
     Training training{.seed = context.seed};
     const States data = gather_states(training);
     training.recipe = choose_recipe(training.system, data);
     training.check(data);
     const Json settings =
         training.settings().with({{"rows", data.rows()}, {"states", fingerprint(ravel(data).to_vector())}});
-    if (!force_ && std::filesystem::exists(out_))
-      return describe(finished_model(lock, out_, settings, load_model));
-
-    const Workspace workspace(lock, settings, force_);
-    Model model = training.run(data, "Training", workspace, context);
-    model.settings = settings;
-    save_model(out_, model);
-    workspace.finish();
-    return describe(model);
+    return describe(output.produce<Model>(settings, force_, [&](const Workspace& workspace) {
+      return training.run(data, "Training", workspace, context);
+    }));
   }
 
  private:

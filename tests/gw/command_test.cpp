@@ -52,6 +52,8 @@ BOOST_AUTO_TEST_CASE(an_injection_without_noise_has_the_likelihood_of_its_snr) {
              0.1);
   BOOST_TEST(std::abs(io::read_table("out.csv", {"ra"}).numbers("chirp_mass")[0] - 28) < 1e-9);
   check_refused("gw inject --seed 1 --out event", "--force");
+  BOOST_TEST(testing::contains(run("gw inject --set chirp_mass=30 --snr 1 --out far").err,
+                               "outside the prior's 100 to 1000"));
   check_refused("gw inject --set colour=3 --out other", "colour: this is not one of");
 }
 

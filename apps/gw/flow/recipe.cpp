@@ -122,8 +122,9 @@ Recipe Recipe::from_json(const Json& json) {
 
 void RecipeOptions::declare(Options& options, std::size_t first, std::size_t end) {
   for (std::size_t index = first; index < end; ++index)
-    options.count(fmt::format("--{}", sizes[index].name), sizes_[index], sizes[index].range,
-                  sizes[index].help);
+    options.count(
+        fmt::format("--{}{}", sizes[index].name, sizes[index].member == &Recipe::hidden ? ",--width" : ""),
+        sizes_[index], sizes[index].range, sizes[index].help);
 }
 
 void RecipeOptions::declare_set_sizes(Options& options) {

@@ -88,7 +88,7 @@ void SetupOptions::declare(Options& options) {
   options.heading("Event");
   options.paths("--psd", psds_, "DETECTOR=FILE: frequency and PSD, once for each detector");
   conditioning_.declare(options);
-  options.path("--prior", prior_, "A bilby .prior file (default: that of Green & Gair)");
+  options.path("--prior", prior_, "A bilby .prior file (default that of Green & Gair)");
   waveform_.declare(options);
   options.heading("Options");
 }
