@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that the manual's links lead somewhere, and that api.md has every public header and no other."""
+"""Checks the manual's links, the README's example, and that api.md has every public header and no other."""
 
 import re
 import sys
@@ -20,6 +20,10 @@ for page in [*root.glob("*.md"), *root.glob("docs/*.md")]:
         target = page.parent / file if file else page
         if not target.exists() or (anchor and anchor not in anchors(target)):
             faults.append(f"{page.name} links to {file}#{anchor}")
+
+built = {line.strip() for line in (root / "docs/examples/train.cpp").read_text().splitlines()}
+(shown,) = re.findall(r"```cpp\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)
+faults += [f"examples/train.cpp lacks the README's {line}" for line in shown.splitlines() if line.strip() not in built]
 
 headers = {str(h.relative_to(top)) for top in root.glob("lib*/include/orrery") for h in top.rglob("*.hpp")}
 listed = set(re.findall(r"`([\w/]+\.hpp)`", (root / "docs/api.md").read_text()))

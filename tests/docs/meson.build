@@ -5,10 +5,12 @@ examples = {
   'elementwise_op': 'add-an-op',
   'finite_check': 'check-gradients',
   'gpu': 'gpu',
+  'inference': 'inference',
   'kernel_op': 'add-an-op',
   'machine': 'measurements',
   'posterior': 'flows',
   'rollout': 'lagrangian',
+  'survival': 'circumbinary',
   'tensors': 'tutorial',
   'train': 'tutorial',
   'wrong_rule': 'check-gradients',
@@ -21,4 +23,5 @@ foreach name, page : examples
                        build_by_default: false, override_options: test_options)
   test('docs/' + name, check_example, args: [docs / page + '.md', source, program])
 endforeach
+test('docs/commands', find_program('check_commands.py'), args: orrery, timeout: 300)
 test('docs/pages', find_program('check_pages.py'))
