@@ -1,6 +1,7 @@
 // Assembles a chain of elementwise nodes into a `TileProgram`.
 
 #include <optional>
+#include <utility>
 
 #include "cpu/copy.hpp"
 #include "cpu/tile_program.hpp"
@@ -10,30 +11,65 @@ namespace {
 
 MapOp op_of(const Node& node) { return std::get<Map>(node.primitive).op; }
 
-// How to read `view` without a copy. A tile if that is impossible.
-Port port_for(const Place& place, const Layout& view) {
-  if (view.is_dense()) return {Port::Kind::dense, view.offset, place};
-  if (view.is_uniform()) return {Port::Kind::uniform, view.offset, place};
-  return {};
+// Generated code holds bools and one type of real. This is that type, `boolean` if either will do, or nothing.
+std::optional<Dtype> generated_dtype(const Node& node) {
+  const Dtype operand = node.operands.back().dtype;
+  const Dtype dtype = operand == boolean ? node.dtype : operand;
+  const bool has_code = op_of(node) == MapOp::convert ? dtype == node.dtype : jit::can_trace(op_of(node));
+  if (has_code && (is_floating(dtype) || dtype == boolean) && jit::is_available()) return dtype;
+  return std::nullopt;
 }
 
-Instruction copy_instruction(const Place& place, const Layout& view, const Port& result) {
-  return {.result = result, .operands = {Port{.place = place}}, .view = view};
+// The length of the rows in which generated code should read broadcasts and slices where they lie, or 0. Short
+// rows leave lanes empty, so a long chain does better to copy them first.
+Index choose_width(const KernelSpec& spec) {
+  constexpr Index least_alone = 1 << 13;
+  constexpr Index terms_in_copy = 6;
+  if (spec.nodes.size() == 1 && spec.node().size() < least_alone) return 0;
+  Index width = 0;
+  Index terms = 0;
+  Index copies = 0;
+  Dtype real = float32;
+  for (const Node* node : spec.nodes) {
+    const std::optional<Dtype> dtype = generated_dtype(*node);
+    if (!dtype) continue;
+    if (dtype == float64) real = float64;
+    terms += jit::count_terms(op_of(*node));
+    for (const Operand& operand : node->operands) {
+      const Layout view = operand.layout.collapsed();
+      if (view.shape.rank() != 2 || view.strides[1] > 1 || (width > 0 && view.shape[1] != width)) continue;
+      width = view.shape[1];
+      ++copies;
+    }
+  }
+  if (width == 0) return 0;
+  constexpr Index rows = 64;
+  const Index by_rows = rows * jit::passes_for_row(width, real);
+  const Index flat = jit::passes_for_row(rows * width, real);
+  return terms * (by_rows - flat) <= terms_in_copy * copies * std::max(rows, flat) ? width : 0;
 }
 
-// Turns a chain into instructions, giving a temporary tile to each value for as long as it is needed.
+// Turns a chain into instructions, giving a temporary tile to each value that passes between them.
 class Assembler {
  public:
-  explicit Assembler(const KernelSpec& spec) : spec_(spec) {
-    for (const Node* node : spec.nodes) {
-      for (const Operand& operand : node->operands) ++value_for(operand).reads_left;
+  explicit Assembler(const KernelSpec& spec) : spec_(spec), program_{.width = choose_width(spec)} {
+    for (std::size_t i = 0; i < spec.nodes.size(); ++i) {
+      for (const Operand& operand : spec.nodes[i]->operands) {
+        value_for(operand).last_reader = i;
+        program_.element_size = std::max({program_.element_size, size_of(operand.dtype), size_of(spec.nodes[i]->dtype)});
+      }
     }
-    for (std::size_t first = 0, end = 0; first < spec.nodes.size(); first = end) {
-      for (end = first + 1; end < spec.nodes.size() && shares_passage(*spec.nodes[first], *spec.nodes[end]);)
-        ++end;
-      assemble_passage(first, end);
+    for (std::size_t first = 0; first < spec.nodes.size();) {
+      const auto [end, dtype] = generated_run(first);
+      if (end > first + 1 || (end > first && reads_by_rows(*spec.nodes[first]))) {
+        add_generated(first, end, dtype);
+        first = end;
+      } else {
+        add_loop(first++);
+      }
+      free_tiles_before(first);
     }
-    if (program_.passages.size() == 1) program_.streams.clear();
+    if (program_.instructions.size() == 1) program_.streams.clear();
   }
 
   BlockKernel kernel() && {
@@ -47,8 +83,11 @@ class Assembler {
   struct Value {
     NodeId node;
     Layout view;
-    int reads_left = 0;
+    // A position in the chain.
+    std::size_t last_reader = 0;
     std::optional<Port> port;
+    // In the formula being traced.
+    jit::TermId term = jit::no_term;
   };
 
   Value& value_for(const Operand& operand) {
@@ -58,6 +97,31 @@ class Assembler {
     return found != values_.end() ? *found : values_.emplace_back(operand.node, view);
   }
 
+  Value& result_of(std::size_t i) {
+    return value_for({spec_.ids[i], spec_.nodes[i]->dtype, Layout::dense(spec_.nodes[i]->shape)});
+  }
+
+  // Where the nodes from `first` on stop fitting into one formula, and its dtype.
+  std::pair<std::size_t, Dtype> generated_run(std::size_t first) const {
+    Dtype real = boolean;
+    std::size_t end = first;
+    for (; end < spec_.nodes.size(); ++end) {
+      const std::optional<Dtype> own = generated_dtype(*spec_.nodes[end]);
+      if (!own || (own != boolean && real != boolean && own != real)) break;
+      if (own != boolean) real = *own;
+    }
+    return {end, real == boolean ? float32 : real};
+  }
+
+  bool fits_rows(const Layout& view) const {
+    return view.shape.rank() == 2 && view.shape[1] == program_.width && view.strides[0] >= 0 &&
+           (view.strides[1] == 0 || view.strides[1] == 1);
+  }
+
+  bool reads_by_rows(const Node& node) const {
+    return std::ranges::any_of(node.operands, [&](const Operand& x) { return fits_rows(x.layout.collapsed()); });
+  }
+
   Port take_tile() {
     if (free_tiles_.empty()) return {Port::Kind::tile, program_.tile_count++};
     const Port tile{Port::Kind::tile, free_tiles_.back()};
@@ -65,109 +129,75 @@ class Assembler {
     return tile;
   }
 
-  // Large buffers outside the job's scratch are unlikely to be in this core's cache.
-  void note_stream(const Port& port) {
-    const bool is_distant = port.place.slot != Place::scratch && spec_.node().size() >= (1 << 16);
-    if (port.kind == Port::Kind::dense && is_distant) program_.streams.push_back(port);
+  void free_tiles_before(std::size_t position) {
+    for (Value& value : values_) {
+      value.term = jit::no_term;
+      if (value.last_reader >= position || !value.port || value.port->kind != Port::Kind::tile) continue;
+      free_tiles_.push_back(value.port->start);
+      value.port.reset();
+    }
   }
 
-  Port read(const Operand& operand) {
-    Value& value = value_for(operand);
-    if (value.port) return *value.port;
-    const Place& place = spec_.places[operand.node];
-    Port port = port_for(place, value.view);
-    if (port.kind == Port::Kind::tile) {
-      port = take_tile();
-      program_.passages.push_back({{copy_instruction(place, value.view, port)}});
-    }
-    value.port = port;
-    note_stream(port);
+  // Large buffers outside the job's scratch are unlikely to be in this core's cache.
+  Port dense_port(const Place& place, Index start) {
+    const Port port{Port::Kind::dense, start, place};
+    if (place.slot != Place::scratch && spec_.node().size() >= (1 << 16)) program_.streams.push_back(port);
     return port;
   }
 
-  // A result may overwrite an operand's tile only if their elements have the same size.
-  void release(const Node& node, bool same_size) {
-    for (const Operand& operand : node.operands) {
-      if ((size_of(operand.dtype) == size_of(node.dtype)) != same_size) continue;
-      Value& value = value_for(operand);
-      if (--value.reads_left == 0 && value.port && value.port->kind == Port::Kind::tile) {
-        free_tiles_.push_back(value.port->start);
-      }
-    }
+  Port read(Value& value, bool takes_rows) {
+    if (value.port) return *value.port;
+    const Place& place = spec_.places[value.node];
+    const Layout& view = value.view;
+    if (view.is_dense()) return value.port.emplace(dense_port(place, view.offset));
+    if (view.is_uniform()) return {Port::Kind::uniform, view.offset, place};
+    if (takes_rows && fits_rows(view)) return {Port::Kind::rows, view.offset, place, view.strides[0], view.strides[1]};
+    program_.instructions.emplace_back(CopyInstruction{value.port.emplace(take_tile()), place, view});
+    return *value.port;
   }
 
-  static bool shares_passage(const Node& first, const Node& node) {
-    const auto is_cheap = [&](const Node& each) {
-      return each.dtype == first.dtype && suits_accumulator(op_of(each), each.dtype);
-    };
-    return first.size() * size_of(first.dtype) >= strip_size && is_cheap(first) && is_cheap(node);
+  bool is_kept(std::size_t i) const { return spec_.places[spec_.ids[i]].slot != Place::nowhere; }
+
+  Port write(std::size_t i) {
+    return result_of(i).port.emplace(is_kept(i) ? dense_port(spec_.places[spec_.ids[i]], 0) : take_tile());
   }
 
-  void assemble_passage(std::size_t first, std::size_t end) {
-    // Copies come first, since they would interrupt it.
-    const auto own = spec_.ids.subspan(first, end - first);
-    for (std::size_t i = first; i < end; ++i) {
-      for (const Operand& operand : spec_.nodes[i]->operands) {
-        if (std::ranges::find(own, operand.node) == own.end()) read(operand);
-      }
-    }
-    Passage passage{.dtype = spec_.nodes[first]->dtype};
-    for (std::size_t i = first; i < end; ++i) {
-      passage.instructions.push_back(assemble(*spec_.nodes[i], spec_.ids[i]));
-      if (own.size() > 1) add_operations(passage, i, i + 1 < end ? spec_.nodes[i + 1] : nullptr);
-    }
-    if (own.size() > 1) passage.operations.emplace_back(finish_operation(passage.dtype), Port{});
-    program_.passages.push_back(std::move(passage));
-  }
-
-  Value& result_of(const Node& node, NodeId id) {
-    return value_for({id, node.dtype, Layout::dense(node.shape)});
-  }
-
-  Instruction assemble(const Node& node, NodeId id) {
-    Instruction instruction{.loop = loop_for(op_of(node), node.operands.back().dtype, node.dtype)};
-    program_.element_size = std::max(program_.element_size, size_of(node.dtype));
-    for (const Operand& operand : node.operands) {
-      program_.element_size = std::max(program_.element_size, size_of(operand.dtype));
-      instruction.add_operand(read(operand));
-    }
-    release(node, true);
-    const Place& place = spec_.places[id];
-    instruction.result = place.slot == Place::nowhere ? take_tile() : Port{Port::Kind::dense, 0, place};
-    note_stream(instruction.result);
-    release(node, false);
-    result_of(node, id).port = instruction.result;
-    return instruction;
-  }
-
-  // For the passage's latest instruction, which is node `i` of the chain. The accumulator holds the result of
-  // the one before.
-  void add_operations(Passage& passage, std::size_t i, const Node* next) {
+  void add_loop(std::size_t i) {
     const Node& node = *spec_.nodes[i];
-    const Instruction& instruction = passage.instructions.back();
-    const auto is_uniform = [](const Port& port) { return port.kind == Port::Kind::uniform; };
-    const std::array ports{instruction.operands[0], instruction.operands[instruction.operand_count - 1]};
-    const auto is_held = [&](const Operand& operand) {
-      return passage.instructions.size() > 1 && operand.node == spec_.ids[i - 1];
-    };
-    const bool holds_left = is_held(node.operands.front());
-    const bool holds_right = is_held(node.operands.back());
-    const int held = holds_left || (!holds_right && !is_uniform(ports[0])) ? 0 : 1;
-    if (!holds_left && !holds_right)
-      passage.operations.emplace_back(load_operation(node.dtype, is_uniform(ports[held])), ports[held]);
-    const Held side = ports[0] == ports[1] ? Held::both : held == 0 ? Held::left : Held::right;
-    const Port& other = ports[1 - held];
-    passage.operations.emplace_back(apply_operation(op_of(node), node.dtype, side, is_uniform(other)), other);
+    LoopInstruction instruction{loop_for(op_of(node), node.operands.back().dtype, node.dtype)};
+    for (const Operand& operand : node.operands) instruction.operands.push_back(read(value_for(operand), false));
+    instruction.result = write(i);
+    program_.instructions.emplace_back(std::move(instruction));
+  }
 
-    const auto read_next =
-        next == nullptr ? 0 : std::ranges::count(next->operands, spec_.ids[i], &Operand::node);
-    if (instruction.result.kind != Port::Kind::tile || result_of(node, spec_.ids[i]).reads_left > read_next)
-      passage.operations.emplace_back(store_operation(node.dtype), instruction.result);
+  void add_generated(std::size_t first, std::size_t end, Dtype real) {
+    GeneratedInstruction instruction;
+    const auto stream_for = [&](const Port& port, Dtype dtype) -> jit::Stream {
+      instruction.ports.push_back(port);
+      if (port.kind == Port::Kind::rows) instruction.goes_by_rows = true;
+      if (port.kind == Port::Kind::tile || port.kind == Port::Kind::dense) return {dtype == boolean};
+      return {dtype == boolean, port.column_stride == 1, port.row_stride};
+    };
+    jit::Tracer tracer(real);
+    for (std::size_t i = first; i < end; ++i) {
+      const Node& node = *spec_.nodes[i];
+      std::vector<jit::TermId> operands;
+      for (const Operand& operand : node.operands) {
+        Value& value = value_for(operand);
+        if (value.term == jit::no_term) value.term = tracer.load(stream_for(read(value, true), operand.dtype));
+        operands.push_back(value.term);
+      }
+      const jit::TermId term = op_of(node) == MapOp::convert ? operands[0] : tracer.apply(op_of(node), operands);
+      result_of(i).term = term;
+      if (is_kept(i) || result_of(i).last_reader >= end) tracer.store(stream_for(write(i), node.dtype), term);
+    }
+    instruction.code = jit::generate(std::move(tracer).finish());
+    program_.instructions.emplace_back(std::move(instruction));
   }
 
   const KernelSpec& spec_;
-  std::vector<Value> values_;
   TileProgram program_;
+  std::vector<Value> values_;
   std::vector<Index> free_tiles_;
 };
 

@@ -1,9 +1,10 @@
 #pragma once
 
-// The vocabulary of the elementwise functors, for SIMD vectors of reals and for single integers.
+// The vocabulary of the elementwise functors, for SIMD vectors of reals, for single integers and for symbols.
 
 #include <cmath>
 
+#include "cpu/jit/symbol.hpp"
 #include "cpu/simd.hpp"
 
 namespace orrery::math {
@@ -66,8 +67,8 @@ cpu::Vector<T> lane_by_lane(Function function, cpu::Vector<T> x, Rest... rest) {
   return x;
 }
 
-// glibc's vector library is up to twice as fast as xsimd 8, and right at the edges where xsimd is not (exp
-// near overflow, log of denormals, pow(0, 0), erfc). Its symbols follow the x86-64 vector function ABI.
+// glibc's vector library is up to twice as fast as xsimd 8, and right at the edges where xsimd is not (log
+// of denormals, pow(0, 0), erfc). Its symbols follow the x86-64 vector function ABI.
 #ifdef ORRERY_LIBMVEC
 #if defined(__AVX512F__)
 #define ORRERY_SYMBOL(name, arguments, lanes128, lanes256, lanes512) "_ZGVeN" #lanes512 arguments "_" name
@@ -101,9 +102,7 @@ using Doubles = cpu::Vector<double>::register_type;
   }
 #endif
 
-ORRERY_UNARY(exp)
 ORRERY_UNARY(exp2)
-ORRERY_UNARY(expm1)
 ORRERY_UNARY(log)
 ORRERY_UNARY(log2)
 ORRERY_UNARY(log10)
@@ -130,10 +129,17 @@ ORRERY_BINARY(hypot)
 #undef ORRERY_BINARY
 #undef ORRERY_SYMBOL
 
-// exp(-|x|). Saturated units underflow all the time, which sends glibc down a scalar path; xsimd has none.
-template <class V>
-V decay(V x) {
-  return xsimd::exp(negate(abs(x)));
+template <class T>
+cpu::Vector<T> multiply_add(cpu::Vector<T> a, cpu::Vector<T> b, cpu::Vector<T> c) {
+  return cpu::multiply_add<T>(a, b, c);
+}
+
+// Shifts the lowest bits past the mantissa.
+template <class T>
+cpu::Vector<T> to_exponent(cpu::Vector<T> x) {
+  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  using Words [[gnu::vector_size(sizeof x)]] = Word;
+  return reinterpret_cast<decltype(x.data)>(reinterpret_cast<Words>(x.data) << (std::numeric_limits<T>::digits - 1));
 }
 
 // std::lgamma writes to a global, so threads use the reentrant form.

@@ -6,52 +6,55 @@
 namespace orrery::cpu {
 namespace {
 
+// Each op has at most three operands and a result.
+constexpr Index most_ports = 4 * max_chain_length;
 constexpr Index tile_room = 64 << 10;
-constexpr Index shortest_tile = 64;
-static_assert(3 * max_chain_length * shortest_tile * sizeof(double) <= tile_room);
+static_assert(tile_room / most_ports >= 128);
 
-// Elements [first, first + length) of a block.
+// A block's elements from `first` on: whole rows of the program's width, or part of one.
 struct Tile {
   const Block& block;
   std::byte* temporaries;
   Index tile_bytes;
   Index first;
-  Index length;
+  // Where that is in the `rows` ports.
+  Index row;
+  Index column;
+  Index rows;
+  Index columns;
+
+  Index length() const { return rows * columns; }
 
   std::byte* address(const Port& port) const {
     if (port.kind == Port::Kind::tile) return temporaries + port.start * tile_bytes;
-    return block.address(port.place, port.kind == Port::Kind::dense ? port.start + first : port.start);
+    const Index along = port.kind == Port::Kind::dense ? first : row * port.row_stride + column * port.column_stride;
+    return block.address(port.place, port.start + along);
   }
 
-  void run(const Instruction& instruction) const {
-    if (instruction.loop == nullptr) {
-      return copy_range(address(instruction.result), block, instruction.operands[0].place, instruction.view,
-                        first, length);
+  void operator()(const CopyInstruction& copy) const {
+    copy_range(address(copy.result), block, copy.source, copy.view, first, length());
+  }
+
+  void operator()(const LoopInstruction& instruction) const {
+    LoopArguments arguments{length(), address(instruction.result), {}, 0};
+    for (unsigned i = 0; const Port& port : instruction.operands) {
+      if (port.kind == Port::Kind::uniform) arguments.uniform |= 1U << i;
+      arguments.operands[i++] = address(port);
     }
-    LoopArguments arguments{length, address(instruction.result), {}, instruction.uniform};
-    for (int i = 0; i < instruction.operand_count; ++i)
-      arguments.operands[i] = address(instruction.operands[i]);
     instruction.loop(arguments);
   }
 
-  // Returns what is left.
-  Tile run_whole_strips(const Passage& passage) const {
-    const Index size = size_of(passage.dtype);
-    const Index bytes = passage.operations.empty() ? 0 : length * size & -strip_size;
-    if (bytes == 0) return *this;
-    // A load, an op and a store for each instruction, and the finish.
-    std::array<Operation, 3 * max_chain_length + 1> operations;
-    for (auto* next = operations.data(); const auto& [code, port] : passage.operations)
-      *next++ = {code, address(port)};
-    accumulate(operations.data(), passage.dtype, bytes);
-    const Index done = size == 4 ? bytes / 4 : bytes / 8;
-    return {block, temporaries + bytes, tile_bytes, first + done, length - done};
+  void operator()(const GeneratedInstruction& instruction) const {
+    std::array<std::byte*, most_ports> addresses;
+    std::ranges::transform(instruction.ports, addresses.begin(), [&](const Port& port) { return address(port); });
+    const bool by_rows = instruction.goes_by_rows;
+    instruction.code.run(addresses.data(), by_rows ? rows : 1, by_rows ? columns : length());
   }
 
   // Every `step`-th cache line of the `count` elements that follow.
   void fetch_ahead(const Port& stream, Index count, Index first_line, Index step) const {
     const Index size = stream.place.element_size;
-    const std::byte* const next = address(stream) + length * size;
+    const std::byte* const next = address(stream) + length() * size;
     for (Index line = first_line; line * 64 < count * size; line += step)
       __builtin_prefetch(next + line * 64, 0, 2);
   }
@@ -61,19 +64,24 @@ struct Tile {
 
 void TileProgram::run(const Block& block, Index first, Index count) const {
   alignas(64) std::array<std::byte, tile_room> temporaries;
-  const Index tile_bytes = tile_count <= 8 ? 4096 : tile_count <= 32 ? 2048 : shortest_tile * 8;
-  const Index tile_length = passages.size() == 1 && tile_count == 0 ? count : tile_bytes / element_size;
-  for (Index at = first, end = first + count; at < end; at += tile_length) {
-    const Tile tile{block, temporaries.data(), tile_bytes, at, std::min(tile_length, end - at)};
-    for (const Passage& passage : passages) {
-      // The hardware would only fetch an operand while its own passage runs, and idle during the others.
+  const Index tile_bytes = tile_count <= 6 ? 4096 : tile_count <= 32 ? 2048 : tile_room / tile_count / 64 * 64;
+  const Index longest = instructions.size() == 1 ? count : tile_bytes / element_size;
+  for (Index at = first, end = first + count; at < end;) {
+    Tile tile{block, temporaries.data(), tile_bytes, at, 0, 0, 1, std::min(longest, end - at)};
+    if (width > 0) {
+      tile.row = at / width;
+      tile.column = at % width;
+      if (tile.column == 0 && tile.columns >= width) tile.rows = tile.columns / width;
+      tile.columns = std::min(tile.columns, width - tile.column);
+    }
+    at += tile.length();
+    for (const auto& instruction : instructions) {
+      // The hardware would only fetch an operand while its own instruction runs, and idle during the others.
       for (const Port& stream : streams) {
-        tile.fetch_ahead(stream, std::min(tile_length, end - at - tile.length), &passage - passages.data(),
-                         std::ssize(passages));
+        tile.fetch_ahead(stream, std::min(longest, end - at), &instruction - instructions.data(),
+                         std::ssize(instructions));
       }
-      const Tile rest = tile.run_whole_strips(passage);
-      if (rest.length == 0) continue;
-      for (const Instruction& instruction : passage.instructions) rest.run(instruction);
+      std::visit(tile, instruction);
     }
   }
 }

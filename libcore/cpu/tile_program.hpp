@@ -2,53 +2,57 @@
 
 // A chain of elementwise nodes as a short program over tiles that fit in the first-level cache.
 
+#include <variant>
 #include <vector>
 
-#include "cpu/accumulator.hpp"
 #include "cpu/block.hpp"
+#include "cpu/jit/code.hpp"
 #include "cpu/loops.hpp"
 
 namespace orrery::cpu {
 
 // Where an instruction reads or writes a tile.
 struct Port {
-  enum class Kind : std::uint8_t { tile, dense, uniform };
+  // `rows` is a matrix of the program's width, such as a bias repeated down the rows, or a slice.
+  enum class Kind : std::uint8_t { tile, dense, uniform, rows };
 
   Kind kind = Kind::tile;
   // The number of a temporary tile, or else the position in `place` of the view's first element.
   Index start = 0;
   Place place;
-
-  bool operator==(const Port&) const = default;
+  // For `rows`. The second is 0 or 1.
+  Index row_stride = 0;
+  Index column_stride = 0;
 };
 
-struct Instruction {
-  // Runs `loop`, or if there is none, copies `view` of the first operand's place.
-  Loop loop = nullptr;
+// Gathers a view that nothing else can read.
+struct CopyInstruction {
   Port result;
-  std::array<Port, 3> operands;
-  int operand_count = 0;
-  unsigned uniform = 0;
+  Place source;
   Layout view;
-
-  void add_operand(const Port& port) {
-    if (port.kind == Port::Kind::uniform) uniform |= 1U << operand_count;
-    operands[operand_count++] = port;
-  }
 };
 
-// One instruction, or several cheap ones of one dtype. Those also have `operations`, which do the same to
-// whole strips in the accumulator.
-struct Passage {
-  std::vector<Instruction> instructions;
-  std::vector<std::pair<Operation::Code, Port>> operations;
-  Dtype dtype = float32;
+// One op.
+struct LoopInstruction {
+  Loop loop;
+  Port result;
+  std::vector<Port> operands;
+};
+
+// A run of ops whose values stay in registers.
+struct GeneratedInstruction {
+  jit::Code code;
+  // By stream.
+  std::vector<Port> ports;
+  bool goes_by_rows = false;
 };
 
 struct TileProgram {
-  std::vector<Passage> passages;
+  std::vector<std::variant<CopyInstruction, LoopInstruction, GeneratedInstruction>> instructions;
   // Operands and results that are worth fetching ahead.
   std::vector<Port> streams;
+  // Of the `rows` ports, or 0 if there are none.
+  Index width = 0;
   Index tile_count = 0;
   // The largest, in bytes.
   Index element_size = 1;

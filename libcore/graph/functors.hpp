@@ -1,7 +1,7 @@
 #pragma once
 
 // What each elementwise primitive computes, written once for every back end. The back end supplies the `math`
-// namespace first, and chooses V: a number or a SIMD vector.
+// namespace first, and chooses V: a number, a SIMD vector or a symbol.
 
 #include <functional>
 
@@ -54,7 +54,7 @@ ORRERY_FUNCTOR(sigmoid)(V x) {
   const V decay = math::decay(x);
   return math::select(x >= V(0), V(1), decay) / (V(1) + decay);
 };
-ORRERY_FUNCTOR(softplus)(V x) { return functor<MapOp::relu>(x) + math::log1p(math::decay(x)); };
+ORRERY_FUNCTOR(softplus)(V x) { return functor<MapOp::relu>(x) + math::log1p_of_fraction(math::decay(x)); };
 
 ORRERY_FUNCTOR(add)(V a, V b) { return math::wrapping(a, b, std::plus{}); };
 ORRERY_FUNCTOR(subtract)(V a, V b) { return math::wrapping(a, b, std::minus{}); };
@@ -74,7 +74,7 @@ ORRERY_FUNCTOR(clip)(V x, V low, V high) { return functor<MapOp::minimum>(functo
 
 // Equal infinities have no difference.
 ORRERY_FUNCTOR(logaddexp)(V a, V b) {
-  return functor<MapOp::maximum>(a, b) + math::log1p(math::decay(math::select(a == b, V(0), a - b)));
+  return functor<MapOp::maximum>(a, b) + math::log1p_of_fraction(math::decay(math::select(a == b, V(0), a - b)));
 };
 
 // Takes the sign of the divisor, as in NumPy.

@@ -53,7 +53,7 @@ struct Plan {
   Index scratch_bytes = 0;
 };
 
-inline constexpr std::size_t max_chain_length = 40;
+inline constexpr std::size_t max_chain_length = 96;
 inline constexpr std::size_t max_epilogue_length = 6;
 
 Plan make_plan(Graph graph);

@@ -1,5 +1,6 @@
 core_tests = {
   'autodiff_cases': [],
+  'chain': [],
   'check': [],
   'compile': [],
   'curvature': [],

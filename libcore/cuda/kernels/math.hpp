@@ -75,6 +75,11 @@ V decay(V x) {
   return exp(-fabs(x));
 }
 
+template <class V>
+V log1p_of_fraction(V d) {
+  return log1p(d);
+}
+
 // For integers. A divisor of 0 gives 0.
 template <class V>
 V fmod(V x, V y) {
