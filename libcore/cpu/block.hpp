@@ -8,6 +8,7 @@
 namespace orrery::cpu {
 
 class Backlog;
+class PackedPanels;
 
 // How a kernel finds a buffer, fixed when the kernel is built.
 struct Place {
@@ -35,6 +36,8 @@ struct Block {
   bool continues_part = false;
   // What a product may fetch meanwhile.
   Backlog* backlog = nullptr;
+  // Null unless other blocks of the job will run on this thread.
+  PackedPanels* packed = nullptr;
 
   std::byte* address(const Place& place, Index element) const {
     std::byte* const base = place.slot == Place::scratch ? scratch : slots[place.slot];

@@ -3,11 +3,11 @@
 #include <chrono>
 #include <utility>
 
-#include <tbb/parallel_for.h>
-
 #include <orrery/core/threads.hpp>
 
 #include "cpu/flush_denormals.hpp"
+#include "cpu/packed_panels.hpp"
+#include "graph/rows.hpp"
 
 namespace orrery::cpu {
 namespace {
@@ -36,6 +36,26 @@ class ScratchLoan {
 
   std::unique_ptr<Storage> storage_;
 };
+
+PackedPanels& empty_panels() {
+  thread_local PackedPanels panels;
+  panels.clear();
+  return panels;
+}
+
+// Threads that wait for the next stage can help no kernel with threads of its own, and should not wait long.
+bool ends_team(const Graph& graph, const Stage& stage) {
+  return std::ranges::any_of(stage.jobs, [&](const Job& job) {
+    return (job.rows == 1 && job.cost > least_balanced_cost) ||
+           std::ranges::any_of(job.steps, [&](const Step& step) {
+             const Node& node = graph.nodes[step.nodes[0]];
+             return node.is<Opaque>() ||
+                    (node.is<Routine>() &&
+                     cost_of(node) / static_cast<double>(node.rows) > least_threaded_cost) ||
+                    (node.is<ScatterAdd>() && node.operands[0].layout.shape.elements(1) >= (1 << 16));
+           });
+  });
+}
 
 std::vector<Place> places_in(const Plan& plan) {
   std::vector<Place> places;
@@ -79,6 +99,7 @@ Executable::Executable(Plan plan, bool flush_denormals)
   std::vector<const Node*> nodes;
   for (const Stage& stage : plan_.stages) {
     std::vector<BuiltJob>& jobs = jobs_.emplace_back();
+    if (&stage == &plan_.stages.back() || ends_team(plan_.graph, stage)) team_ends_.push_back(jobs_.size());
     for (const Job& job : stage.jobs) {
       jobs.push_back({kernels_.size(), Streams(plan_.graph, job, places)});
       for (const Step& step : job.steps) {
@@ -90,7 +111,7 @@ Executable::Executable(Plan plan, bool flush_denormals)
   }
 }
 
-Executable::Workspace::Division Executable::divide(const Stage& stage, int threads) {
+void Executable::divide(const Stage& stage, int threads, std::vector<Workspace::Share>& shares) {
   double total = 0;
   for (const Job& job : stage.jobs) total += job.cost;
   if (total < least_threaded_cost) threads = 1;
@@ -112,38 +133,39 @@ Executable::Workspace::Division Executable::divide(const Stage& stage, int threa
 
   const double share_cost =
       threads == 1 || total < least_balanced_cost ? 2 * total + 1 : total / (16 * threads);
-  Workspace::Division division;
   for (const std::vector<Workspace::Task>& tasks : owned) {
     double filled = share_cost;
     for (const Workspace::Task& task : tasks) {
       if (filled >= share_cost) {
-        division.shares.push_back(division.tasks.size());
+        shares.emplace_back();
         filled = 0;
       }
-      division.tasks.push_back(task);
+      shares.back().push_back(task);
       filled += task.cost;
     }
   }
-  division.shares.push_back(division.tasks.size());
-  return division;
 }
 
 void Executable::divide_for(Workspace& workspace, int threads) const {
   if (std::exchange(workspace.threads_, threads) == threads) return;
-  workspace.divisions_.clear();
-  for (const Stage& stage : plan_.stages) workspace.divisions_.push_back(divide(stage, threads));
+  workspace.shares_.clear();
+  workspace.starts_ = {0};
+  for (const Stage& stage : plan_.stages) {
+    divide(stage, threads, workspace.shares_);
+    workspace.starts_.push_back(workspace.shares_.size());
+  }
+  workspace.team_ = Team(workspace.shares_.size());
 }
 
 template <class Call>
 void Executable::run_share(const Workspace& workspace, std::size_t stage, std::size_t share,
                            Call call) const {
-  const Workspace::Division& division = workspace.divisions_[stage];
   const FlushDenormals flushing(flush_denormals_);
   const ScratchLoan scratch(plan_.scratch_bytes);
-  for (std::size_t i = division.shares[share]; i < division.shares[share + 1]; ++i) {
-    const Workspace::Task& task = division.tasks[i];
+  for (const Workspace::Task& task : workspace.shares_[share]) {
     const Job& job = plan_.stages[stage].jobs[task.job];
     const auto& [first_kernel, streams] = jobs_[stage][task.job];
+    PackedPanels* const packed = task.end - task.begin > job.block_rows ? &empty_panels() : nullptr;
     for (Index begin = task.begin; begin < task.end; begin += job.block_rows) {
       Block block{workspace.slots_.data(),
                   scratch.data(),
@@ -151,6 +173,7 @@ void Executable::run_share(const Workspace& workspace, std::size_t stage, std::s
                   std::min(task.end, begin + job.block_rows),
                   task.part,
                   begin > task.begin};
+      block.packed = packed;
       if (!streams.empty()) block.backlog = &streams.for_block(block, task.end);
       for (std::size_t step = 0; step < job.steps.size(); ++step) call(first_kernel + step, block);
     }
@@ -161,17 +184,17 @@ void Executable::run(Workspace& workspace) const {
   const int thread_count = threads();
   divide_for(workspace, thread_count);
   const auto call = [&](std::size_t kernel, const Block& block) { kernels_[kernel](block); };
-  for (std::size_t stage = 0; stage < plan_.stages.size(); ++stage) {
-    const std::size_t shares = workspace.divisions_[stage].shares.size() - 1;
-    const auto run_one = [&](std::size_t share) { run_share(workspace, stage, share, call); };
-    if (shares == 1) {
-      run_one(0);
-    } else if (std::cmp_less_equal(shares, thread_count)) {
-      // The same thread gets the same share in every replay, and finds its data in its own cache.
-      tbb::parallel_for(std::size_t{0}, shares, run_one, tbb::static_partitioner());
+  for (std::size_t first = 0; const std::size_t end : team_ends_) {
+    const auto starts = std::span(workspace.starts_).subspan(first, end - first + 1);
+    const auto work = [&](std::size_t stage, std::size_t share) {
+      run_share(workspace, first + stage, share, call);
+    };
+    if (starts.back() - starts.front() > end - first) {
+      workspace.team_.run(starts, thread_count, std::ref(work));
     } else {
-      tbb::parallel_for(std::size_t{0}, shares, run_one, tbb::simple_partitioner());
+      for (std::size_t stage = 0; stage < end - first; ++stage) work(stage, starts[stage]);
     }
+    first = end;
   }
 }
 
@@ -180,7 +203,7 @@ std::vector<double> Executable::profile(Workspace& workspace) const {
   divide_for(workspace, 1);
   std::vector<double> microseconds(kernels_.size());
   for (std::size_t stage = 0; stage < plan_.stages.size(); ++stage) {
-    run_share(workspace, stage, 0, [&](std::size_t kernel, const Block& block) {
+    run_share(workspace, stage, stage, [&](std::size_t kernel, const Block& block) {
       const Clock::time_point start = Clock::now();
       kernels_[kernel](block);
       microseconds[kernel] += std::chrono::duration<double, std::micro>(Clock::now() - start).count();

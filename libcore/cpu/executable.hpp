@@ -4,6 +4,7 @@
 
 #include "cpu/block.hpp"
 #include "cpu/streams.hpp"
+#include "cpu/team.hpp"
 #include "graph/plan.hpp"
 #include "tensor/body.hpp"
 
@@ -33,16 +34,16 @@ class Executable {
       Index end;
       double cost;
     };
-    // The tasks of a stage, and where each share of them starts. One thread runs a share.
-    struct Division {
-      std::vector<Task> tasks;
-      std::vector<std::size_t> shares;
-    };
+    // The tasks that one thread runs in a row.
+    using Share = std::vector<Task>;
 
     Storage arena_;
     std::vector<std::byte*> slots_;
     int threads_ = 0;
-    std::vector<Division> divisions_;
+    std::vector<Share> shares_;
+    // Where each stage's shares start, and then where the last one's end.
+    std::vector<std::size_t> starts_;
+    Team team_;
   };
 
   // Results too small to be normal numbers become zero if `flush_denormals` is set. Optimisers make many of
@@ -55,7 +56,7 @@ class Executable {
   std::vector<double> profile(Workspace& workspace) const;
 
  private:
-  static Workspace::Division divide(const Stage& stage, int threads);
+  static void divide(const Stage& stage, int threads, std::vector<Workspace::Share>& shares);
   void divide_for(Workspace& workspace, int threads) const;
   template <class Call>
   void run_share(const Workspace& workspace, std::size_t stage, std::size_t share, Call call) const;
@@ -69,6 +70,8 @@ class Executable {
   };
   // By stage.
   std::vector<std::vector<BuiltJob>> jobs_;
+  // One team of threads takes the stages up to each of these.
+  std::vector<std::size_t> team_ends_;
 };
 
 }  // namespace orrery::cpu

@@ -1,8 +1,8 @@
 #pragma once
 
-// The functions behind the usual activations, in plain arithmetic, so that they fuse with their neighbours and
-// take no slow path where a unit saturates. Each is within 2 units in the last place. `cpu/math.hpp` supplies
-// the vocabulary first.
+// The functions behind the usual activations, in plain arithmetic, so that they fuse with their neighbours
+// and take no slow path where a unit saturates. Each is within 2 units in the last place. `cpu/math.hpp`
+// supplies the vocabulary first.
 
 #include <array>
 #include <limits>
@@ -43,8 +43,8 @@ struct Reduced {
   V excess;
 };
 
-// With r = x - n ln 2, at most 0.35, the excess is a short Taylor series in r. The first part of ln 2 has so few
-// bits that its product with n is exact (Cody and Waite 1980).
+// With r = x - n ln 2, at most 0.35, the excess is a short Taylor series in r. The first part of ln 2 has so
+// few bits that its product with n is exact (Cody and Waite 1980).
 template <class V>
 Reduced<V> reduced(V x) {
   constexpr double high = is_single<V> ? 0x1.63p-1 : 0x1.62e42feep-1;
@@ -106,7 +106,9 @@ template <class V>
 V log1p_of_fraction(V d) {
   const V u = d / multiply_add(d, splat<V>(0.5), splat<V>(1));
   const V square = u * u;
-  constexpr auto coefficient = [](int i) { return 1 / ((2 * i + 3) * static_cast<double>(Index{4} << 2 * i)); };
+  constexpr auto coefficient = [](int i) {
+    return 1 / ((2 * i + 3) * static_cast<double>(Index{4} << 2 * i));
+  };
   return multiply_add(u * square, series<(is_single<V> ? 6 : 15), coefficient>(square), u);
 }
 

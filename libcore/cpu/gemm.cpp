@@ -7,6 +7,7 @@
 
 #include "cpu/copy.hpp"
 #include "cpu/functors.hpp"
+#include "cpu/packed_panels.hpp"
 
 namespace orrery::cpu {
 namespace {
@@ -139,6 +140,20 @@ void pack(T* destination, Index stride, const Matrix<const T>& source, Index row
 }
 
 template <class T>
+Index padded_width(Index width) {
+  return (width + lanes<T> - 1) / lanes<T> * lanes<T>;
+}
+
+template <class T>
+void pack_padded(T* destination, const Matrix<const T>& source, Index rows, Index columns) {
+  const Index stride = padded_width<T>(columns);
+  if (stride != columns) {
+    for (Index row = 1; row <= rows; ++row) Vector<T>(0).store_aligned(destination + row * stride - lanes<T>);
+  }
+  pack(destination, stride, source, rows, columns);
+}
+
+template <class T>
 Lookahead lookahead(const Matrix<const T>& b, Index k, Index depth, Index column, Index width) {
   constexpr Index size = sizeof(T);
   if (b.column_stride == 1) return {b.at(k, column), width * size, b.row_stride * size, depth};
@@ -152,35 +167,47 @@ template <class T>
 void multiply_pass(const Gemm<T>& product, const Matrix<const T>& a, Index first_k, Index depth,
                    Index next_depth) {
   constexpr Index widest = widest_panel * lanes<T>;
+  constexpr Index size = sizeof(T);
   alignas(64) std::array<T, deepest_panel<T> * widest> packed;
   const Matrix<const T>& b = product.b;
   // Packing pays when many rows reuse a panel that would otherwise straddle cache lines or crowd a few cache
   // sets.
-  const Index span = product.k * b.row_stride * Index{sizeof(T)};
+  const Index span = product.k * b.row_stride * size;
   const bool is_near = span <= 8 * first_level_bytes;
-  const bool use_in_place =
-      b.column_stride == 1 && (span <= first_level_bytes || product.m < (is_near ? 129 : 24));
+  const bool is_small = b.column_stride == 1 && span <= first_level_bytes && product.n % lanes<T> == 0;
+  const PackedPanels::Room room =
+      product.packed == nullptr || is_small
+          ? PackedPanels::Room{}
+          : product.packed->find({b.at(first_k, 0), b.row_stride, b.column_stride, depth, product.n},
+                                 depth * padded_width<T>(product.n) * size);
+  T* const kept = reinterpret_cast<T*>(room.data);
+  const bool use_in_place = kept == nullptr && b.column_stride == 1 &&
+                            (span <= first_level_bytes || product.m < (is_near ? 129 : 24));
+  // A single tile of rows has no time to spare for fetching.
   const bool may_be_distant =
-      product.m > 2 && product.k * product.n * Index{sizeof(T)} > 8 * first_level_bytes;
+      product.m > tile_rows(widest_panel) && product.k * product.n * size > 8 * first_level_bytes;
   for (Index column = 0; column < product.n; column += widest) {
     const Index width = std::min(widest, product.n - column);
-    const Index padded = (width + lanes<T> - 1) / lanes<T> * lanes<T>;
+    const Index padded = padded_width<T>(width);
     Panel<T> panel{
         b.at(first_k, column), b.row_stride, a, depth, column, width, product.accumulate || first_k > 0,
         next_depth == 0};
     if (!use_in_place || padded != width) {
-      if (padded != width) {
-        for (Index k = 1; k <= depth; ++k) Vector<T>(0).store_aligned(packed.data() + k * padded - lanes<T>);
-      }
-      pack(packed.data(), padded, {panel.data, b.row_stride, b.column_stride}, depth, width);
-      panel.data = packed.data();
+      T* const copy = kept != nullptr ? kept + depth * column : packed.data();
+      if (!room.is_filled) pack_padded<T>(copy, {panel.data, b.row_stride, b.column_stride}, depth, width);
+      panel.data = copy;
       panel.stride = padded;
     }
     const Index columns_left = product.n - column - width;
-    if (may_be_distant && (columns_left > 0 || next_depth > 0)) {
-      panel.ahead = columns_left > 0
-                        ? lookahead(b, first_k, depth, column + width, std::min(widest, columns_left))
-                        : lookahead(b, first_k + depth, next_depth, 0, std::min(widest, product.n));
+    if (room.is_filled) {
+      // What follows in the room is most often what is needed next.
+      panel.ahead = {panel.data + depth * padded, depth * widest * size};
+    } else if (may_be_distant && columns_left > 0) {
+      panel.ahead = lookahead(b, first_k, depth, column + width, std::min(widest, columns_left));
+    } else if (may_be_distant && next_depth > 0) {
+      panel.ahead = lookahead(b, first_k + depth, next_depth, 0, std::min(widest, product.n));
+    }
+    if (!panel.ahead.is_done()) {
       panel.lines_per_stretch =
           panel.ahead.lines() * tile_rows(widest_panel) * stretch_depth / (product.m * depth) + 1;
     }

@@ -7,6 +7,8 @@
 
 namespace orrery::cpu {
 
+class PackedPanels;
+
 template <class T>
 struct Matrix {
   T* data;
@@ -44,6 +46,8 @@ struct Gemm {
   // With `accumulate`: c - a b instead.
   bool subtract = false;
   Backlog* backlog = nullptr;
+  // Where b may be kept for other rows of a.
+  PackedPanels* packed = nullptr;
 };
 
 // On the calling thread.

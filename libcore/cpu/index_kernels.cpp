@@ -101,11 +101,15 @@ BlockKernel gather_kernel(const KernelSpec& spec) {
       const Shape strides = source.view.strides;
       const Shape index_strides = indices.view.strides;
       const Index end = block.first(per_row) + block.count(per_row);
-      for (Index at = block.first(per_row); at < end;) {
-        const Index count = std::min(end - at, shape[1] - at % shape[1]);
-        const T* const from = source.at<T>(block, at / shape[1], 0);
-        const auto* const index = indices.at<Index>(block, at / shape[1], at % shape[1]);
-        T* const to = block.at<T>(result, at * inner);
+      Index at = block.first(per_row);
+      Index skipped = at % shape[1];
+      const T* from = source.at<T>(block, at / shape[1], 0);
+      const auto* item_indices = indices.at<Index>(block, at / shape[1], 0);
+      T* to = block.at<T>(result, at * inner);
+      for (const Index picks = shape[1]; at < end;
+           from += strides[0], item_indices += index_strides[0], skipped = 0) {
+        const Index count = std::min(end - at, picks - skipped);
+        const Index* const index = item_indices + skipped * index_strides[1];
         if (inner == 1) {
           for (Index j = 0; j < count; ++j)
             to[j] = from[checked(index[j * index_strides[1]], length) * strides[1]];
@@ -123,6 +127,7 @@ BlockKernel gather_kernel(const KernelSpec& spec) {
           }
         }
         at += count;
+        to += count * inner;
       }
     };
   });

@@ -11,7 +11,8 @@ namespace {
 
 MapOp op_of(const Node& node) { return std::get<Map>(node.primitive).op; }
 
-// Generated code holds bools and one type of real. This is that type, `boolean` if either will do, or nothing.
+// Generated code holds bools and one type of real. This is that type, `boolean` if either will do, or
+// nothing.
 std::optional<Dtype> generated_dtype(const Node& node) {
   const Dtype operand = node.operands.back().dtype;
   const Dtype dtype = operand == boolean ? node.dtype : operand;
@@ -20,8 +21,8 @@ std::optional<Dtype> generated_dtype(const Node& node) {
   return std::nullopt;
 }
 
-// The length of the rows in which generated code should read broadcasts and slices where they lie, or 0. Short
-// rows leave lanes empty, so a long chain does better to copy them first.
+// The length of the rows in which generated code should read broadcasts and slices where they lie, or 0.
+// Short rows leave lanes empty, so a long chain does better to copy them first.
 Index choose_width(const KernelSpec& spec) {
   constexpr Index least_alone = 1 << 13;
   constexpr Index terms_in_copy = 6;
@@ -56,7 +57,8 @@ class Assembler {
     for (std::size_t i = 0; i < spec.nodes.size(); ++i) {
       for (const Operand& operand : spec.nodes[i]->operands) {
         value_for(operand).last_reader = i;
-        program_.element_size = std::max({program_.element_size, size_of(operand.dtype), size_of(spec.nodes[i]->dtype)});
+        program_.element_size =
+            std::max({program_.element_size, size_of(operand.dtype), size_of(spec.nodes[i]->dtype)});
       }
     }
     for (std::size_t first = 0; first < spec.nodes.size();) {
@@ -119,7 +121,8 @@ class Assembler {
   }
 
   bool reads_by_rows(const Node& node) const {
-    return std::ranges::any_of(node.operands, [&](const Operand& x) { return fits_rows(x.layout.collapsed()); });
+    return std::ranges::any_of(node.operands,
+                               [&](const Operand& x) { return fits_rows(x.layout.collapsed()); });
   }
 
   Port take_tile() {
@@ -151,7 +154,8 @@ class Assembler {
     const Layout& view = value.view;
     if (view.is_dense()) return value.port.emplace(dense_port(place, view.offset));
     if (view.is_uniform()) return {Port::Kind::uniform, view.offset, place};
-    if (takes_rows && fits_rows(view)) return {Port::Kind::rows, view.offset, place, view.strides[0], view.strides[1]};
+    if (takes_rows && fits_rows(view))
+      return {Port::Kind::rows, view.offset, place, view.strides[0], view.strides[1]};
     program_.instructions.emplace_back(CopyInstruction{value.port.emplace(take_tile()), place, view});
     return *value.port;
   }
@@ -165,7 +169,8 @@ class Assembler {
   void add_loop(std::size_t i) {
     const Node& node = *spec_.nodes[i];
     LoopInstruction instruction{loop_for(op_of(node), node.operands.back().dtype, node.dtype)};
-    for (const Operand& operand : node.operands) instruction.operands.push_back(read(value_for(operand), false));
+    for (const Operand& operand : node.operands)
+      instruction.operands.push_back(read(value_for(operand), false));
     instruction.result = write(i);
     program_.instructions.emplace_back(std::move(instruction));
   }
@@ -184,10 +189,12 @@ class Assembler {
       std::vector<jit::TermId> operands;
       for (const Operand& operand : node.operands) {
         Value& value = value_for(operand);
-        if (value.term == jit::no_term) value.term = tracer.load(stream_for(read(value, true), operand.dtype));
+        if (value.term == jit::no_term)
+          value.term = tracer.load(stream_for(read(value, true), operand.dtype));
         operands.push_back(value.term);
       }
-      const jit::TermId term = op_of(node) == MapOp::convert ? operands[0] : tracer.apply(op_of(node), operands);
+      const jit::TermId term =
+          op_of(node) == MapOp::convert ? operands[0] : tracer.apply(op_of(node), operands);
       result_of(i).term = term;
       if (is_kept(i) || result_of(i).last_reader >= end) tracer.store(stream_for(write(i), node.dtype), term);
     }

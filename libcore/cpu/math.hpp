@@ -139,7 +139,8 @@ template <class T>
 cpu::Vector<T> to_exponent(cpu::Vector<T> x) {
   using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
   using Words [[gnu::vector_size(sizeof x)]] = Word;
-  return reinterpret_cast<decltype(x.data)>(reinterpret_cast<Words>(x.data) << (std::numeric_limits<T>::digits - 1));
+  return reinterpret_cast<decltype(x.data)>(reinterpret_cast<Words>(x.data)
+                                            << (std::numeric_limits<T>::digits - 1));
 }
 
 // std::lgamma writes to a global, so threads use the reentrant form.

@@ -65,6 +65,7 @@ BlockKernel make_product(const KernelSpec& spec) {
   }
 
   const Index m = a.view.shape[1];
+  const bool is_shared = a.view.shape[0] == 1 && node.rows > 1;
   return [=, planned = plan_epilogue(spec), per_row = a.view.shape[0] * m / node.rows](const Block& block) {
     std::array<EpilogueOp<T>, 2 * max_epilogue_length> epilogue;
     const Index end = block.first(per_row) + block.count(per_row);
@@ -86,7 +87,8 @@ BlockKernel make_product(const KernelSpec& spec) {
                .c_stride = n,
                .epilogue = {epilogue.data(), planned.size()},
                .all_rows = m,
-               .backlog = block.backlog});
+               .backlog = block.backlog,
+               .packed = is_shared ? block.packed : nullptr});
       at += rows;
     }
   };

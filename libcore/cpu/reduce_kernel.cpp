@@ -43,23 +43,27 @@ struct Reduction {
     }
   };
 
+  static constexpr Index least_for_vectors = 8;
+
+  [[gnu::always_inline]] static auto into_lanes(const T* x, Index length) {
+    constexpr T infinity = std::numeric_limits<T>::infinity();
+    constexpr T neutral = op == MapOp::add        ? 0
+                          : op == MapOp::multiply ? 1
+                          : op == MapOp::maximum  ? -infinity
+                                                  : infinity;
+    const Index whole = length / lanes<T>;
+    const Vector<T> rest = load_first(x + whole * lanes<T>, length % lanes<T>, neutral);
+    const auto item = [x](Index i) { return load(x + i * lanes<T>); };
+    return whole > 0 ? vectors(pairwise(vectors, item, 0, whole), rest) : rest;
+  }
+
   static T along(const T* x, Index length, Index stride) {
     if constexpr (std::integral<T>) {
       // Exact in any order, so the compiler may vectorise it.
       if (stride == 1) return std::accumulate(x + 1, x + length, x[0], numbers);
     } else {
-      if (stride == 1 && length >= 8) {
-        constexpr T infinity = std::numeric_limits<T>::infinity();
-        constexpr T neutral = op == MapOp::add        ? 0
-                              : op == MapOp::multiply ? 1
-                              : op == MapOp::maximum  ? -infinity
-                                                      : infinity;
-        const Index whole = length / lanes<T>;
-        Vector<T> total = load_first(x + whole * lanes<T>, length % lanes<T>, neutral);
-        const auto item = [x](Index i) { return load(x + i * lanes<T>); };
-        if (whole > 0) total = vectors(pairwise(vectors, item, 0, whole), total);
-        return combine_lanes<1, T>(total, vectors);
-      }
+      if (stride == 1 && length >= least_for_vectors)
+        return combine_lanes<1, T>(into_lanes(x, length), vectors);
     }
     return pairwise(numbers, [=](Index i) { return x[i * stride]; }, 0, length);
   }
@@ -86,7 +90,15 @@ struct Reduction {
         return;
       }
     }
-    for (Index j = 0; j < columns; ++j) {
+    Index j = 0;
+    if constexpr (std::floating_point<T>) {
+      for (; stride == 1 && length >= least_for_vectors && j + lanes<T> <= columns; j += lanes<T>) {
+        const Vector<T> totals = combine_lanes_of_each<T>(
+            [&](int i) { return into_lanes(x + (j + i) * column_stride, length); }, vectors);
+        (on_top ? vectors(load(result + j), totals) : totals).store_unaligned(result + j);
+      }
+    }
+    for (; j < columns; ++j) {
       const T total = along(x + j * column_stride, length, stride);
       result[j] = on_top ? numbers(result[j], total) : total;
     }

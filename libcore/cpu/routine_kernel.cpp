@@ -79,6 +79,15 @@ template <class T>
 Index search(const T* sorted, Index length, T value, bool right) {
   const auto before = [](T a, T b) { return or_lone_nan(a < b, b, a); };
   const auto goes_after = [&](T edge) { return right ? !before(value, edge) : before(edge, value); };
+  // A few edges are all compared at once.
+  if constexpr (std::floating_point<T>) {
+    if (length < lanes<T> && !std::isnan(value)) {
+      const Vector<T> edges = load_first(sorted, length, std::numeric_limits<T>::quiet_NaN());
+      const Vector<T> passed =
+          math::select(right ? edges <= value : edges < value, Vector<T>(1), Vector<T>(0));
+      return static_cast<Index>(combine_lanes<1, T>(passed, std::plus{}));
+    }
+  }
   Index low = 0;
   for (; length > 1; length -= length / 2) low += goes_after(sorted[low + length / 2 - 1]) * (length / 2);
   return low + goes_after(sorted[low]);
@@ -108,10 +117,13 @@ BlockKernel make_routine(const KernelSpec& spec) {
   return [routine = std::get<Routine>(node.primitive), a = spec.place(0), a_view = spec.layout(0),
           b = spec.place(last), b_view = spec.layout(last), result = spec.result(),
           item_size = node.size() / items, per_row = items / node.rows](const Block& block) {
-    for (Index item = block.first(per_row); item < block.end * per_row; ++item) {
-      run_item(routine, block.at<T>(a, a_view.offset + item * a_view.strides[0]),
-               block.at<T>(b, b_view.offset + item * b_view.strides[0]),
-               block.address(result, item * item_size), a_view.shape, b_view.shape[2]);
+    const Index first = block.first(per_row);
+    const T* const lefts = block.at<T>(a, a_view.offset + first * a_view.strides[0]);
+    const T* const rights = block.at<T>(b, b_view.offset + first * b_view.strides[0]);
+    std::byte* const results = block.address(result, first * item_size);
+    for (Index i = 0, count = block.count(per_row); i < count; ++i) {
+      run_item(routine, lefts + i * a_view.strides[0], rights + i * b_view.strides[0],
+               results + i * item_size * result.element_size, a_view.shape, b_view.shape[2]);
     }
   };
 }

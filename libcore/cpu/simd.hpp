@@ -111,6 +111,21 @@ template <int distance = 1, class T, class Combine>
   }
 }
 
+// Lane i is `combine_lanes(item(i))`, by the same tree, but neighbouring items share each shuffle.
+template <class T, int count = lanes<T>, class Item, class Combine>
+[[gnu::always_inline]] inline Vector<T> combine_lanes_of_each(const Item& item, Combine combine,
+                                                              int first = 0) {
+  if constexpr (count == 1) {
+    return item(first);
+  } else {
+    const Vector<T> a = combine_lanes_of_each<T, count / 2>(item, combine, first);
+    const Vector<T> b = combine_lanes_of_each<T, count / 2>(item, combine, first + count / 2);
+    constexpr auto even = [](int i) { return 2 * i; };
+    constexpr auto odd = [](int i) { return 2 * i + 1; };
+    return combine(shuffle<even, T>(a, b), shuffle<odd, T>(a, b));
+  }
+}
+
 // Transposes a square of vectors by swapping off-diagonal blocks of size 1, 2, 4, ...
 template <class T, int size = 1>
 [[gnu::always_inline]] inline void transpose(std::array<Vector<T>, lanes<T>>& rows) {

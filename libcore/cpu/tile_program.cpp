@@ -27,7 +27,8 @@ struct Tile {
 
   std::byte* address(const Port& port) const {
     if (port.kind == Port::Kind::tile) return temporaries + port.start * tile_bytes;
-    const Index along = port.kind == Port::Kind::dense ? first : row * port.row_stride + column * port.column_stride;
+    const Index along =
+        port.kind == Port::Kind::dense ? first : row * port.row_stride + column * port.column_stride;
     return block.address(port.place, port.start + along);
   }
 
@@ -46,7 +47,8 @@ struct Tile {
 
   void operator()(const GeneratedInstruction& instruction) const {
     std::array<std::byte*, most_ports> addresses;
-    std::ranges::transform(instruction.ports, addresses.begin(), [&](const Port& port) { return address(port); });
+    std::ranges::transform(instruction.ports, addresses.begin(),
+                           [&](const Port& port) { return address(port); });
     const bool by_rows = instruction.goes_by_rows;
     instruction.code.run(addresses.data(), by_rows ? rows : 1, by_rows ? columns : length());
   }
@@ -64,7 +66,9 @@ struct Tile {
 
 void TileProgram::run(const Block& block, Index first, Index count) const {
   alignas(64) std::array<std::byte, tile_room> temporaries;
-  const Index tile_bytes = tile_count <= 6 ? 4096 : tile_count <= 32 ? 2048 : tile_room / tile_count / 64 * 64;
+  const Index tile_bytes = tile_count <= 6    ? 4096
+                           : tile_count <= 32 ? 2048
+                                              : tile_room / tile_count / 64 * 64;
   const Index longest = instructions.size() == 1 ? count : tile_bytes / element_size;
   for (Index at = first, end = first + count; at < end;) {
     Tile tile{block, temporaries.data(), tile_bytes, at, 0, 0, 1, std::min(longest, end - at)};

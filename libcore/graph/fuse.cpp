@@ -1,5 +1,7 @@
 // Merges the steps of each job into fewer kernels.
 
+#include <ranges>
+
 #include "graph/plan.hpp"
 
 namespace orrery {
@@ -26,8 +28,8 @@ class Fuser {
     std::ranges::sort(steps, {}, [](const Step& step) { return step.nodes.back(); });
     job.steps.clear();
     for (Step& step : steps) {
-      if (!job.steps.empty() && extends_chain(job.steps.back(), graph_.nodes[step.nodes[0]])) {
-        job.steps.back().nodes.push_back(step.nodes[0]);
+      if (Step* const chain = chain_for(job.steps, graph_.nodes[step.nodes[0]])) {
+        chain->nodes.push_back(step.nodes[0]);
       } else {
         job.steps.push_back(std::move(step));
       }
@@ -48,6 +50,17 @@ class Fuser {
                                                           return !contains(chain, operand.node) ||
                                                                  reads_in_order(operand);
                                                         });
+  }
+
+  // The latest chain that the node can join. It may overtake a few small steps that it does not need.
+  Step* chain_for(std::vector<Step>& steps, const Node& node) const {
+    constexpr std::size_t most_overtaken = 16;
+    for (Step& step : steps | std::views::reverse | std::views::take(most_overtaken)) {
+      if (extends_chain(step, node)) return &step;
+      const auto is_made_here = [&](const Operand& operand) { return contains(step, operand.node); };
+      if (graph_.nodes[step.nodes[0]].is<Matmul>() || std::ranges::any_of(node.operands, is_made_here)) break;
+    }
+    return nullptr;
   }
 
   // Follows the product's readers for as long as they can work on a tile in registers. A result with several

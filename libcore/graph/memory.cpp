@@ -28,7 +28,8 @@ Index pack(const std::vector<MemoryRequest>& requests, Index rows, Space space, 
       extent = {fit->second, fit->first};
       free_by_size.erase(fit);
     } else {
-      total += extent.bytes;
+      // Buffers a whole number of pages apart would compete for the same few places in the first-level cache.
+      total += extent.bytes + (extent.bytes % 4096 == 0 ? 5 * cache_line : 0);
     }
     busy_until.emplace(request.last, extent);
     homes[request.node] = {space, extent.offset};

@@ -53,11 +53,7 @@ std::optional<NodeId> lone_partial_behind(const Graph& graph, const Operand& ope
 // A weight that is used several times has a sum of products for its gradient. Each partial product then adds
 // to the one before it, and they are joined once.
 void chain_partial_products(Graph& graph) {
-  std::vector<int> reads(graph.nodes.size());
-  for (const Operand& output : graph.outputs) ++reads[output.node];
-  for (const Node& node : graph.nodes) {
-    for (const Operand& operand : node.operands) ++reads[operand.node];
-  }
+  const std::vector<int> reads = count_reads(graph);
   for (Node& node : graph.nodes) {
     if (node.primitive != Primitive(Map{MapOp::add})) continue;
     const std::optional<NodeId> left = lone_partial_behind(graph, node.operands[0], reads);
@@ -79,6 +75,15 @@ std::vector<NodeId> in_order(const Graph& graph) {
   std::vector<NodeId> ids(graph.nodes.size());
   std::iota(ids.begin(), ids.end(), 0);
   return ids;
+}
+
+std::vector<int> count_reads(const Graph& graph) {
+  std::vector<int> reads(graph.nodes.size());
+  for (const Operand& output : graph.outputs) ++reads[output.node];
+  for (const Node& node : graph.nodes) {
+    for (const Operand& operand : node.operands) ++reads[operand.node];
+  }
+  return reads;
 }
 
 Graph remove_dead_nodes(Graph graph) {
@@ -103,6 +108,12 @@ Graph divide_into_rows(Graph graph) {
 
   const std::vector<NodeId> order = in_order(graph);
   Graph divided = rebuild(std::move(graph), order, [](Graph& result, NodeId, Node&& node) {
+    // One row times a transposed matrix is that matrix times a column, whose rows the threads can share.
+    if (node.is<Matmul>() && node.operands[0].layout.shape.elements(0, 2) == 1 &&
+        node.operands[1].layout.strides[1] == 1) {
+      for (Operand& operand : node.operands) operand.layout = operand.layout.permuted({0, 2, 1});
+      std::swap(node.operands[0], node.operands[1]);
+    }
     if (std::optional<Node> partial = as_partial(result, node)) {
       if (node.is<Matmul>()) node.primitive = Reduce{MapOp::add};
       node.operands = {{result.size(), node.dtype, Layout::dense(partial->shape.inserted(0, 1))}};

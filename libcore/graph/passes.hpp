@@ -9,6 +9,9 @@ inline constexpr Index large_matrix_bytes = 256 << 10;
 
 std::vector<NodeId> in_order(const Graph& graph);
 
+// For each node, how many operands and outputs are views of it.
+std::vector<int> count_reads(const Graph& graph);
+
 // Builds a graph anew, in this order. `visit(result, id, node)` gets each node with its operands renumbered,
 // and appends what replaces it.
 template <class Visit>
@@ -30,6 +33,9 @@ Graph stack_thin_products(Graph graph);
 
 // Where few rows pass through large matrices, stores them transposed, so that threads share out the matrices.
 Graph turn_wide_layers(Graph graph);
+
+// Makes one deep product of a sum of shallow ones.
+Graph merge_summed_products(Graph graph);
 
 // Moves products that read the same large matrix next to each other.
 Graph group_shared_weights(Graph graph);

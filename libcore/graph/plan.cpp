@@ -24,7 +24,8 @@ std::string to_string(const Plan& plan, const Step& step) {
 }  // namespace
 
 Plan make_plan(Graph graph) {
-  for (const auto pass : {turn_wide_layers, stack_thin_products, group_shared_weights, divide_into_rows})
+  for (const auto pass :
+       {turn_wide_layers, stack_thin_products, merge_summed_products, group_shared_weights, divide_into_rows})
     graph = pass(std::move(graph));
   Plan plan{.graph = std::move(graph)};
   plan.stages = schedule(plan.graph);

@@ -56,12 +56,6 @@ std::vector<Time> earliest_times(const Graph& graph) {
   return times;
 }
 
-// Its operands are cheaper to keep than its result.
-bool is_outer_product(const Node& node) {
-  return node.is<Matmul>() &&
-         node.size() > node.operands[0].layout.shape.elements() + node.operands[1].layout.shape.elements();
-}
-
 // A node that needs nothing from its own job, such as the decay of an optimiser's moments, moves to the job
 // of its first reader. Its result then never has to leave the cache.
 void delay_until_read(const Graph& graph, std::vector<Time>& times) {

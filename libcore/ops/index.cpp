@@ -109,7 +109,9 @@ Tensor searchsorted(const Tensor& sorted, const Tensor& values, Side side) {
   const Index length = sorted.size(-1);
   // A lone sorted vector is repeated for every value, so that the values can be shared out among the threads.
   const Index items = batch_axes > 0 ? sorted.size() / length : values.size();
-  const Tensor edges = dense(reshape(astype(stop_gradient(sorted), dtype), {-1, 1, length}));
+  Tensor edges = reshape(astype(stop_gradient(sorted), dtype), {-1, 1, length});
+  // Only each item has to be dense.
+  if (!edges.body().layout.part(2).is_dense()) edges = dense(edges);
   const Tensor queries = dense(reshape(astype(stop_gradient(values), dtype), {items, 1, -1}));
   return emit(side == Side::left ? Routine::search_left : Routine::search_right,
               std::array{broadcast_to(edges, {items, 1, length}), queries}, values.shape(), int64);

@@ -20,6 +20,16 @@ Tensor sech_squared(const Tensor& input) {
   return op(input);
 }
 
+// The slope of sigmoid. Past x = 37, y (1 - y) would round to zero even in float64.
+Tensor logistic_density(const Tensor& input) {
+  static const Elementwise op{
+      .name = "sigmoid's slope",
+      .value = [](const Tensor& x) { return sigmoid(x) * sigmoid(-x); },
+      .slope = [](const Tensor& x, const Tensor& y) { return y * (1 - 2 * sigmoid(x)); },
+  };
+  return op(input);
+}
+
 // g is the whole slope where `wins`, and half of it at a tie.
 Tensor shared_at_ties(const Tensor& wins, const Tensor& tie, const Tensor& g) {
   return where(wins, g, where(tie, 0.5 * g, 0));
@@ -53,8 +63,7 @@ Tensor times_unary_slope(MapOp op, const Tensor& x, const Tensor& y, const Tenso
     case MapOp::erf: return g * (erf_scale * exp(-(x * x)));
     case MapOp::erfc: return g * (-erf_scale * exp(-(x * x)));
     case MapOp::lgamma: return g * digamma(x);
-    // Past x = 37, 1 - y rounds to zero even in float64.
-    case MapOp::sigmoid: return g * (y * sigmoid(-x));
+    case MapOp::sigmoid: return g * logistic_density(x);
     case MapOp::softplus: return g * sigmoid(x);
     default: return {};  // sign and the roundings are flat
   }

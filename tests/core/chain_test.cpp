@@ -22,7 +22,8 @@ Tensor operand(std::mt19937& engine, Index rows, Index columns, Dtype dtype) {
   const Tensor x = engine() % 5 == 0 ? values > 0 : values;
   const auto form = engine() % 6;
   if (form < 2) return contiguous(slice(x, 1, 0, columns));
-  return slice(slice(x, 0, 0, form == 2 || form == 5 ? 1 : rows), 1, 0, form == 3 || form == 5 ? 1 : columns + 3);
+  return slice(slice(x, 0, 0, form == 2 || form == 5 ? 1 : rows), 1, 0,
+               form == 3 || form == 5 ? 1 : columns + 3);
 }
 
 // Results are taken from all over, so long chains run out of registers.
@@ -37,15 +38,36 @@ Tensors random_chain(std::uint32_t seed, Tensors pool, Index columns, Dtype dtyp
     const Tensor mask = any().dtype() == boolean ? a != b : astype(any(), boolean);
     // A plan flushes denormals to zero, and an eager op keeps them.
     const Tensor mild = clip(a, -8, 8);
-    const std::array choices{a + b,         a - b,       mild * b,          a / (abs(mild) + 0.5), -a,
-                             sign(a),       floor(a),    ceil(a),           round(a),              relu(a),
-                             sqrt(abs(a)),  exp(mild),   expm1(mild),       sigmoid(-mild),        softplus(mild),
-                             maximum(a, b), a < b,       a >= b,            a == b,                minimum(a, b),
-                             sin(mild),     mask && a > 0, where(mask, a, b), where(a < b, b, a),  where(a < b, a, b)};
+    const std::array choices{a + b,
+                             a - b,
+                             mild * b,
+                             a / (abs(mild) + 0.5),
+                             -a,
+                             sign(a),
+                             floor(a),
+                             ceil(a),
+                             round(a),
+                             relu(a),
+                             sqrt(abs(a)),
+                             exp(mild),
+                             expm1(mild),
+                             sigmoid(-mild),
+                             softplus(mild),
+                             maximum(a, b),
+                             a < b,
+                             a >= b,
+                             a == b,
+                             minimum(a, b),
+                             sin(mild),
+                             mask && a > 0,
+                             where(mask, a, b),
+                             where(a < b, b, a),
+                             where(a < b, a, b)};
     pool.push_back(choices[engine() % choices.size()]);
   }
   Tensor total = real();
-  for (std::size_t i = pool.size(); i-- > pool.size() / 2;) total = where(isfinite(total), total, 0) + pool[i];
+  for (std::size_t i = pool.size(); i-- > pool.size() / 2;)
+    total = where(isfinite(total), total, 0) + pool[i];
   return {total, pool.back(), any()};
 }
 
@@ -79,16 +101,19 @@ BOOST_AUTO_TEST_CASE(exponentials_are_right_to_the_last_places) {
     long double (*exact)(long double);
     double places;
   };
-  const std::vector<Function> functions{{"exp", exp, expl, 1.2},
-                                        {"expm1", expm1, expm1l, 2},
-                                        {"sigmoid", sigmoid, [](long double x) { return 1 / (1 + expl(-x)); }, 3},
-                                        {"softplus", softplus, [](long double x) { return log1pl(expl(x)); }, 3.5}};
+  const std::vector<Function> functions{
+      {"exp", exp, expl, 1.2},
+      {"expm1", expm1, expm1l, 2},
+      {"sigmoid", sigmoid, [](long double x) { return 1 / (1 + expl(-x)); }, 3},
+      {"softplus", softplus, [](long double x) { return log1pl(expl(x)); }, 3.5}};
   const auto sweep = [&]<class T>(T) {
     using Limits = std::numeric_limits<T>;
     const Tensor spread = random::uniform(Key(0), {20'000}, -1, 1);
     // Up to overflow, and down through the denormals.
     const double highest = std::log(Limits::max()) - 1e-3;
-    const Tensor x = astype(concatenate({spread, 12 * spread, minimum(1.2 * highest * spread, highest), pow(spread, 31)}), dtype_of<T>);
+    const Tensor x =
+        astype(concatenate({spread, 12 * spread, minimum(1.2 * highest * spread, highest), pow(spread, 31)}),
+               dtype_of<T>);
     const std::vector<double> points = x.to_vector();
     for (const auto& [name, ours, exact, places] : functions) {
       const std::vector<double> found = ours(x).to_vector();
@@ -99,7 +124,8 @@ BOOST_AUTO_TEST_CASE(exponentials_are_right_to_the_last_places) {
         const long double error = std::abs(found[i] - truth) / (std::nextafter(size, Limits::max()) - size);
         worst = error <= worst ? worst : std::isnan(error) ? HUGE_VALL : error;
       }
-      BOOST_TEST(worst <= places, name << " in " << name_of(x.dtype()) << " is out by " << worst << " places");
+      BOOST_TEST(worst <= places,
+                 name << " in " << name_of(x.dtype()) << " is out by " << worst << " places");
     }
   };
   sweep(float{});

@@ -40,7 +40,9 @@ thread_local Tracer* running = nullptr;
 
 bool can_trace(MapOp op) { return std::ranges::count(traceable, op) > 0; }
 
-int count_terms(MapOp op) { return is_transcendental(op) ? 16 : op == MapOp::sqrt || op == MapOp::divide ? 6 : 1; }
+int count_terms(MapOp op) {
+  return is_transcendental(op) ? 16 : op == MapOp::sqrt || op == MapOp::divide ? 6 : 1;
+}
 
 Tracer& Tracer::current() { return *running; }
 
@@ -55,7 +57,9 @@ std::int64_t Tracer::add_stream(const Stream& stream) {
   return std::ssize(formula_.streams) - 1;
 }
 
-TermId Tracer::load(const Stream& stream) { return add({.kind = Term::Kind::load, .detail = add_stream(stream)}); }
+TermId Tracer::load(const Stream& stream) {
+  return add({.kind = Term::Kind::load, .detail = add_stream(stream)});
+}
 
 void Tracer::store(const Stream& stream, TermId value) {
   add({Term::Kind::store, {value, no_term, no_term, no_term}, add_stream(stream)});

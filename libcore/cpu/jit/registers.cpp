@@ -13,7 +13,10 @@ constexpr int none = -1;
 class Allocator {
  public:
   Allocator(const Formula& formula, int vectors, int registers)
-      : formula_(formula), vectors_(vectors), values_(formula.terms.size() * vectors), holders_(registers, none) {
+      : formula_(formula),
+        vectors_(vectors),
+        values_(formula.terms.size() * vectors),
+        holders_(registers, none) {
     for (int value = static_cast<int>(values_.size()) - 1; value >= 0; --value) {
       for (const int input : inputs_of(value)) {
         if (input != none) values_[input].uses.push_back(value);
@@ -74,7 +77,8 @@ class Allocator {
   void compute(int value) {
     const std::array inputs = inputs_of(value);
     Term term = term_of(value);
-    std::ranges::transform(inputs, term.inputs.begin(), [&](int input) { return input == none ? none : fetch(input); });
+    std::ranges::transform(inputs, term.inputs.begin(),
+                           [&](int input) { return input == none ? none : fetch(input); });
     for (const int input : inputs) {
       if (input == none) continue;
       values_[input].uses.pop_back();

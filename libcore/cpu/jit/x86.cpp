@@ -70,7 +70,9 @@ class Generator : public Xbyak::CodeGenerator {
     const Xbyak::Label next_row = L();
     xor_(column_, column_);
     const int pressure = peak_pressure(formula);
-    const int most = 4 * pressure + 2 < registers && formula.terms.size() < 100 ? 4 : 2 * pressure < registers ? 2 : 1;
+    const int most = 4 * pressure + 2 < registers && formula.terms.size() < 100 ? 4
+                     : 2 * pressure < registers                                 ? 2
+                                                                                : 1;
     for (int vectors = most; vectors > 0; vectors /= 2) {
       write_loop(vectors * lanes_, [&] { write_body(assign_registers(formula, vectors, registers)); });
     }
@@ -163,12 +165,14 @@ class Generator : public Xbyak::CodeGenerator {
       }
       case Term::Kind::bit_and: return vandps(result, input(0), input(1));
       case Term::Kind::bit_xor: return vxorps(result, input(0), input(1));
-      case Term::Kind::to_exponent: return single_ ? vpslld(result, input(0), 23) : vpsllq(result, input(0), 52);
+      case Term::Kind::to_exponent:
+        return single_ ? vpslld(result, input(0), 23) : vpsllq(result, input(0), 52);
     }
   }
 
   // The instruction overwrites one of its three inputs.
-  void write_multiply_add(const Xbyak::Xmm& result, const Xbyak::Xmm& a, const Xbyak::Xmm& b, const Xbyak::Xmm& c) {
+  void write_multiply_add(const Xbyak::Xmm& result, const Xbyak::Xmm& a, const Xbyak::Xmm& b,
+                          const Xbyak::Xmm& c) {
     if (result == a || result == b) return ORRERY_TYPED(vfmadd213p, result, result == a ? b : a, c);
     if (result != c) vmovaps(result, c);
     ORRERY_TYPED(vfmadd231p, result, a, b);
@@ -181,7 +185,8 @@ class Generator : public Xbyak::CodeGenerator {
     const bool spreads = !stream.has_columns || (is_rest_ && !has_masks);
     const auto masked = [&](const Xbyak::Xmm& x) { return is_rest_ ? x | k2 | T_z : x; };
     if (!stream.is_bool)
-      return spreads ? ORRERY_TYPED(broadcast_, result, source) : ORRERY_TYPED(vmovup, masked(result), source);
+      return spreads ? ORRERY_TYPED(broadcast_, result, source)
+                     : ORRERY_TYPED(vmovup, masked(result), source);
     if (spreads) {
       vpbroadcastb(spare(16), source);
       vpmovzxbd(integers(), spare(16));
@@ -196,7 +201,8 @@ class Generator : public Xbyak::CodeGenerator {
     if (is_rest_ && has_masks) place = place | k2;
     const bool takes_one = is_rest_ && !has_masks;
     if (!streams_[index].is_bool) {
-      return takes_one ? ORRERY_TYPED(vmovs, place, Xbyak::Xmm(value.getIdx())) : ORRERY_TYPED(vmovup, place, value);
+      return takes_one ? ORRERY_TYPED(vmovs, place, Xbyak::Xmm(value.getIdx()))
+                       : ORRERY_TYPED(vmovup, place, value);
     }
     single_ ? vcvttps2dq(integers(), value) : vcvttpd2dq(integers(), value);
     if constexpr (has_masks) return vpmovdb(place, integers());
