@@ -41,6 +41,7 @@ core_sources = files(
   'graph/reorder.cpp',
   'graph/rows.cpp',
   'graph/schedule.cpp',
+  'graph/simplify.cpp',
   'graph/stack.cpp',
   'graph/trace.cpp',
   'graph/turn.cpp',

@@ -26,6 +26,30 @@ Tensor sum_by_row(const Tensor& x, Index rows, Index stride) {
   return sum(sum(reshape(x, {repeats, rows, stride}), 2), 0);
 }
 
+// Terms of one form are added up first, since that fuses with the products that make them.
+class RowSum {
+ public:
+  void add(const Tensor& term, Index stride) {
+    const auto same = std::ranges::find_if(terms_, [&](const auto& each) {
+      return each.first.shape() == term.shape() && each.second == stride;
+    });
+    if (same == terms_.end()) {
+      terms_.emplace_back(term, stride);
+    } else {
+      same->first += term;
+    }
+  }
+
+  Tensor total(Index rows, Dtype dtype) const {
+    Tensor result;
+    for (const auto& [term, stride] : terms_) result = add_defined(result, sum_by_row(term, rows, stride));
+    return result.defined() ? astype(result, dtype) : zeros({rows}, dtype);
+  }
+
+ private:
+  std::vector<std::pair<Tensor, Index>> terms_;
+};
+
 // One call of the function, on a tape.
 class Recorded {
  public:
@@ -74,20 +98,21 @@ class Recorded {
     const Tensor one = detail::unit_cotangent({value_}, 1)[0];
     if (output_ >= 0) adjoints[output_] = one;
 
-    RowCurvatures result{.products = Tensors(pairs.size())};
+    std::vector<RowSum> products(pairs.size());
     for (std::size_t id = adjoints.size(), left = curved_.size(); id-- > 0;) {
       const TapeEntry& entry = level_->tape[id];
       if (left > 0 && curved_[left - 1] == id) {
         --left;
         const std::size_t count = entry.parents.size() - std::ranges::count(entry.parents, -1);
         if (adjoints[id].defined())
-          add_terms(result.products, id, adjoints[id], tangents, pairs, strides.last(count));
+          add_terms(products, id, adjoints[id], tangents, pairs, strides.last(count));
         strides = strides.first(strides.size() - count);
       }
       pull_back_entry(*level_, id, adjoints);
     }
-    for (Tensor& product : result.products)
-      product = product.defined() ? astype(product, value_.dtype()) : zeros({value_.size(0)}, value_.dtype());
+    RowCurvatures result;
+    for (const RowSum& product : products)
+      result.products.push_back(product.total(value_.size(0), value_.dtype()));
     for (const Tensor& x : watched_) {
       const bool reached = is_floating(x.dtype()) && adjoints[x.body().id].defined();
       result.gradient.push_back(reached ? adjoints[x.body().id] : zeros(x.shape(), x.dtype()));
@@ -139,7 +164,7 @@ class Recorded {
     return changes;
   }
 
-  void add_terms(Tensors& products, std::size_t id, const Tensor& adjoint,
+  void add_terms(std::vector<RowSum>& products, std::size_t id, const Tensor& adjoint,
                  const std::vector<Tensors>& tangents, const Pairs& pairs,
                  std::span<const Index> strides) const {
     const std::vector<int>& parents = level_->tape[id].parents;
@@ -152,8 +177,7 @@ class Recorded {
         const Index stride = strides[next++];
         const Tensor& tangent = tangents[w][parents[i]];
         if (!changes[u][i].defined() || !tangent.defined() || tangent.size() == 0) continue;
-        products[pair] =
-            add_defined(products[pair], sum_by_row(changes[u][i] * tangent, value_.size(0), stride));
+        products[pair].add(changes[u][i] * tangent, stride);
       }
     }
   }

@@ -21,8 +21,11 @@ class Executable {
    public:
     explicit Workspace(const Plan& plan);
 
-    // Every one of the plan's externals must be set before a replay.
-    void set_external(std::size_t index, std::byte* buffer) { slots_[index + 1] = buffer; }
+    // Every one of the plan's externals must be set before a replay. Most stay the same, and a needless write
+    // would take them out of the other threads' caches.
+    void set_external(std::size_t index, std::byte* buffer) {
+      if (slots_[index + 1] != buffer) slots_[index + 1] = buffer;
+    }
 
    private:
     friend Executable;

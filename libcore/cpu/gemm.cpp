@@ -265,11 +265,15 @@ void multiply_by_dots(const Matrix<const T>& rows, Index m, const Matrix<const T
     const Index depth = std::min(deepest, k - first_k);
     const bool add = accumulate || first_k > 0;
     for (Index j = 0; j < n; ++j) {
-      pack(packed.data(), depth, {columns.at(first_k, j), 0, columns.row_stride}, 1, depth);
+      const T* x = columns.at(first_k, j);
+      if (columns.row_stride != 1) {
+        pack(packed.data(), depth, {x, 0, columns.row_stride}, 1, depth);
+        x = packed.data();
+      }
       const auto from = [&](Index i) { return Matrix<const T>{rows.at(i, first_k), rows.row_stride, 1}; };
       Index i = 0;
-      for (; i + 4 <= m; i += 4) dots<T, 4>(packed.data(), from(i), depth, c.at(i, j), c.row_stride, add);
-      for (; i < m; ++i) dots<T, 1>(packed.data(), from(i), depth, c.at(i, j), c.row_stride, add);
+      for (; i + 4 <= m; i += 4) dots<T, 4>(x, from(i), depth, c.at(i, j), c.row_stride, add);
+      for (; i < m; ++i) dots<T, 1>(x, from(i), depth, c.at(i, j), c.row_stride, add);
     }
   }
 }

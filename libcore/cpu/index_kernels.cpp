@@ -60,6 +60,28 @@ void scatter_columns(T* to, Index length, const T* from, const Layout& source, c
   }
 }
 
+// Many narrow pieces are laid side by side as rows, which are then transposed a square at a time.
+constexpr Index widest_interleaved = 64;
+
+void interleave(const Block& block, std::span<const Source> pieces, const Place& result, Index width,
+                Index outer, Index end) {
+  constexpr Index stretch_bytes = 1024 - 64;
+  alignas(64) std::array<std::byte, widest_interleaved * stretch_bytes> columns;
+  const Index size = result.element_size;
+  const Index stretch = stretch_bytes / size;
+  for (; outer < end; outer += stretch) {
+    const Index rows = std::min(stretch, end - outer);
+    for (std::byte* column = columns.data(); const Source& piece : pieces) {
+      const auto& [shape, strides, offset] = piece.view;
+      copy_matrix(
+          {column, stretch, piece.at<std::byte>(block, outer, 0), strides[1], strides[0], shape[1], rows},
+          size);
+      column += shape[1] * stretch_bytes;
+    }
+    copy_matrix({block.address(result, outer * width), width, columns.data(), 1, stretch, rows, width}, size);
+  }
+}
+
 }  // namespace
 
 BlockKernel concatenate_kernel(const KernelSpec& spec) {
@@ -73,6 +95,8 @@ BlockKernel concatenate_kernel(const KernelSpec& spec) {
     // The block is either whole rows of [outer, width] or a part of the only one.
     const Index outer = block.first(per_row) / width;
     const Index rows = std::max<Index>(1, block.count(per_row) / width);
+    if (rows >= 16 && width >= 8 && width <= std::min(widest_interleaved, 2 * std::ssize(pieces)))
+      return interleave(block, pieces, result, width, outer, outer + rows);
     const Index left = block.first(per_row) % width;
     const Index right = left + std::min(width, block.count(per_row));
     Index start = 0;

@@ -61,15 +61,15 @@ class Assembler {
             std::max({program_.element_size, size_of(operand.dtype), size_of(spec.nodes[i]->dtype)});
       }
     }
-    for (std::size_t first = 0; first < spec.nodes.size();) {
-      const auto [end, dtype] = generated_run(first);
-      if (end > first + 1 || (end > first && reads_by_rows(*spec.nodes[first]))) {
-        add_generated(first, end, dtype);
-        first = end;
+    while (position_ < spec.nodes.size()) {
+      const auto [end, dtype] = generated_run(position_);
+      if (end > position_ + 1 || (end > position_ && reads_by_rows(*spec.nodes[position_]))) {
+        add_generated(position_, end, dtype);
+        move_to(end);
       } else {
-        add_loop(first++);
+        add_loop(position_);
+        move_to(position_ + 1);
       }
-      free_tiles_before(first);
     }
     if (program_.instructions.size() == 1) program_.streams.clear();
   }
@@ -92,10 +92,14 @@ class Assembler {
     jit::TermId term = jit::no_term;
   };
 
+  std::vector<Value>::iterator find_value(NodeId node, const Layout& view) {
+    return std::ranges::find_if(values_,
+                                [&](const Value& value) { return value.node == node && value.view == view; });
+  }
+
   Value& value_for(const Operand& operand) {
     const Layout view = operand.layout.collapsed();
-    const auto found = std::ranges::find_if(
-        values_, [&](const Value& value) { return value.node == operand.node && value.view == view; });
+    const auto found = find_value(operand.node, view);
     return found != values_.end() ? *found : values_.emplace_back(operand.node, view);
   }
 
@@ -132,7 +136,9 @@ class Assembler {
     return tile;
   }
 
-  void free_tiles_before(std::size_t position) {
+  // Frees the tiles that are done with.
+  void move_to(std::size_t position) {
+    position_ = position;
     for (Value& value : values_) {
       value.term = jit::no_term;
       if (value.last_reader >= position || !value.port || value.port->kind != Port::Kind::tile) continue;
@@ -156,8 +162,24 @@ class Assembler {
     if (view.is_uniform()) return {Port::Kind::uniform, view.offset, place};
     if (takes_rows && fits_rows(view))
       return {Port::Kind::rows, view.offset, place, view.strides[0], view.strides[1]};
-    program_.instructions.emplace_back(CopyInstruction{value.port.emplace(take_tile()), place, view});
+    if (view.shape.rank() > 1 || !read_columns_from(value))
+      program_.instructions.emplace_back(CopyInstruction{value.port.emplace(take_tile()), place, view});
     return *value.port;
+  }
+
+  // A column is read with those after it that the chain needs, if they are enough to pay for a transposition.
+  bool read_columns_from(Value& first) {
+    std::vector<Value*> columns;
+    for (Layout view = first.view;; ++view.offset) {
+      const auto next = find_value(first.node, view);
+      if (next == values_.end() || next->port || next->last_reader < position_) break;
+      columns.push_back(&*next);
+    }
+    if (columns.size() < 4) return false;
+    for (Value* column : columns) column->port = {Port::Kind::tile, program_.tile_count++};
+    program_.instructions.emplace_back(
+        ColumnsInstruction{*first.port, spec_.places[first.node], first.view, std::ssize(columns)});
+    return true;
   }
 
   bool is_kept(std::size_t i) const { return spec_.places[spec_.ids[i]].slot != Place::nowhere; }
@@ -204,6 +226,8 @@ class Assembler {
 
   const KernelSpec& spec_;
   TileProgram program_;
+  // The first node that has no instruction yet.
+  std::size_t position_ = 0;
   std::vector<Value> values_;
   std::vector<Index> free_tiles_;
 };

@@ -36,6 +36,15 @@ struct Tile {
     copy_range(address(copy.result), block, copy.source, copy.view, first, length());
   }
 
+  void operator()(const ColumnsInstruction& copy) const {
+    const Index size = copy.source.element_size;
+    const Index stride = copy.view.strides[0];
+    copy_matrix(
+        {address(copy.first_result), tile_bytes / size,
+         block.address(copy.source, copy.view.offset + first * stride), 1, stride, copy.columns, length()},
+        size);
+  }
+
   void operator()(const LoopInstruction& instruction) const {
     LoopArguments arguments{length(), address(instruction.result), {}, 0};
     for (unsigned i = 0; const Port& port : instruction.operands) {
@@ -66,9 +75,10 @@ struct Tile {
 
 void TileProgram::run(const Block& block, Index first, Index count) const {
   alignas(64) std::array<std::byte, tile_room> temporaries;
-  const Index tile_bytes = tile_count <= 6    ? 4096
-                           : tile_count <= 32 ? 2048
-                                              : tile_room / tile_count / 64 * 64;
+  const Index tile_bytes = std::min<Index>(tile_count <= 6    ? 4096
+                                           : tile_count <= 15 ? 2048
+                                                              : 1024 - 64,
+                                           tile_room / (tile_count + 1) / 64 * 64);
   const Index longest = instructions.size() == 1 ? count : tile_bytes / element_size;
   for (Index at = first, end = first + count; at < end;) {
     Tile tile{block, temporaries.data(), tile_bytes, at, 0, 0, 1, std::min(longest, end - at)};

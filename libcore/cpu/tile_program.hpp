@@ -32,6 +32,15 @@ struct CopyInstruction {
   Layout view;
 };
 
+// Takes neighbouring columns of a matrix to neighbouring tiles.
+struct ColumnsInstruction {
+  Port first_result;
+  Place source;
+  // Of the first column.
+  Layout view;
+  Index columns;
+};
+
 // One op.
 struct LoopInstruction {
   Loop loop;
@@ -48,7 +57,8 @@ struct GeneratedInstruction {
 };
 
 struct TileProgram {
-  std::vector<std::variant<CopyInstruction, LoopInstruction, GeneratedInstruction>> instructions;
+  std::vector<std::variant<CopyInstruction, ColumnsInstruction, LoopInstruction, GeneratedInstruction>>
+      instructions;
   // Operands and results that are worth fetching ahead.
   std::vector<Port> streams;
   // Of the `rows` ports, or 0 if there are none.

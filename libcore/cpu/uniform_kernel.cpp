@@ -22,19 +22,45 @@ Words multiply_low_halves(Words words, std::uint32_t factor) {
 #endif
 }
 
-// Writes `philox(key, first)`, `philox(key, first + 1)`, ... for one vector of counters.
+// Each round waits for the one before, so several vectors go through them side by side.
+constexpr int side_by_side = sizeof(Words) == 64 ? 4 : 2;
+
+struct Bundle {
+  std::array<Words, side_by_side> parts{};
+
+  static Bundle of(auto part) {
+    Bundle bundle;
+    unrolled<side_by_side>([&](auto i) { bundle.parts[i] = part(i); });
+    return bundle;
+  }
+  Bundle operator>>(int bits) const {
+    return of([&](int i) { return parts[i] >> bits; });
+  }
+  Bundle operator^(const Bundle& other) const {
+    return of([&](int i) { return parts[i] ^ other.parts[i]; });
+  }
+  Bundle operator^(std::uint64_t word) const {
+    return of([&](int i) { return parts[i] ^ word; });
+  }
+};
+
+// Writes `philox(key, first)`, `philox(key, first + 1)`, ... for one bundle of counters.
 template <int... lane>
 [[gnu::flatten]] void write_stream(std::byte* stream, std::uint64_t key, std::uint64_t first,
                                    std::integer_sequence<int, lane...> /*lanes*/) {
-  const Words items = Words{lane...} + first;
-  std::array<Words, 4> words{items, items >> 32, Words{}, Words{}};
-  philox_rounds(words, key, multiply_low_halves);
-  const Words low = (words[0] & 0xFFFFFFFF) | words[1] << 32;
-  const Words high = (words[2] & 0xFFFFFFFF) | words[3] << 32;
-  const std::array<Words, 2> interleaved{
-      __builtin_shufflevector(low, high, (lane / 2 + lane % 2 * word_lanes)...),
-      __builtin_shufflevector(low, high, (word_lanes / 2 + lane / 2 + lane % 2 * word_lanes)...)};
-  std::memcpy(stream, interleaved.data(), sizeof interleaved);
+  const Bundle items = Bundle::of([&](int i) { return Words{lane...} + (first + i * word_lanes); });
+  std::array<Bundle, 4> words{items, items >> 32};
+  philox_rounds(words, key, [](const Bundle& x, std::uint32_t factor) {
+    return Bundle::of([&](int i) { return multiply_low_halves(x.parts[i], factor); });
+  });
+  unrolled<side_by_side>([&](auto i) {
+    const Words low = (words[0].parts[i] & 0xFFFFFFFF) | words[1].parts[i] << 32;
+    const Words high = (words[2].parts[i] & 0xFFFFFFFF) | words[3].parts[i] << 32;
+    const std::array<Words, 2> interleaved{
+        __builtin_shufflevector(low, high, (lane / 2 + lane % 2 * word_lanes)...),
+        __builtin_shufflevector(low, high, (word_lanes / 2 + lane / 2 + lane % 2 * word_lanes)...)};
+    std::memcpy(stream + i * sizeof interleaved, interleaved.data(), sizeof interleaved);
+  });
 }
 
 // Elements [first, first + count) of a key's stream. Each is the top bits of one `Bits`, as many as a T holds
@@ -42,15 +68,15 @@ template <int... lane>
 template <class T, class Bits>
 [[gnu::flatten]] void draw(T* result, std::uint64_t key, Index first, Index count) {
   constexpr Index per_counter = 16 / sizeof(Bits);
-  constexpr Index per_vector = per_counter * word_lanes;
+  constexpr Index per_bundle = per_counter * word_lanes * side_by_side;
   constexpr int kept = std::min(std::numeric_limits<T>::digits, std::numeric_limits<Bits>::digits);
   constexpr T scale = T{1} / static_cast<T>(std::uint64_t{1} << kept);
   using Signed = std::conditional_t<(kept < 32), std::int32_t, std::int64_t>;
-  alignas(64) std::array<Bits, 8 * per_vector> bits;
+  alignas(64) std::array<Bits, 4 * per_bundle> bits;
   while (count > 0) {
     const Index skipped = first % per_counter;
     const Index length = std::min(count, std::ssize(bits) - skipped);
-    for (Index i = 0; i < skipped + length; i += per_vector) {
+    for (Index i = 0; i < skipped + length; i += per_bundle) {
       write_stream(reinterpret_cast<std::byte*>(&bits[i]), key, (first + i) / per_counter,
                    std::make_integer_sequence<int, word_lanes>{});
     }

@@ -30,14 +30,15 @@ Shape distinct_shape(std::span<const Tensor> operands, const Shape& shape) {
   return distinct;
 }
 
-bool is_stored_one(const Tensor& x) {
+}  // namespace
+
+bool is_stored_number(const Tensor& x, int number) {
   const TensorBody& body = x.body();
   if (!body.storage || body.is_on_gpu() || !body.layout.is_uniform()) return false;
-  return dispatch(body.dtype,
-                  [&]<class T>(T) { return *reinterpret_cast<const T*>(body.first_element()) == T{1}; });
+  return dispatch(body.dtype, [&]<class T>(T) {
+    return *reinterpret_cast<const T*>(body.first_element()) == static_cast<T>(number);
+  });
 }
-
-}  // namespace
 
 Tensor emit(const Primitive& primitive, std::span<const Tensor> operands, const Shape& shape, Dtype dtype) {
   if (shape.elements() == 0) return blank_tensor(shape, dtype).tensor;
@@ -52,8 +53,8 @@ Tensor emit_map(MapOp op, std::span<const Tensor> operands, const Shape& shape, 
   const auto expanded = [&](const Tensor& x) { return with_layout(x, x.body().layout.broadcast(shape)); };
 
   // Every reverse sweep starts by multiplying by ones.
-  if (op == MapOp::multiply && is_stored_one(operands[0])) return expanded(operands[1]);
-  if (op == MapOp::multiply && is_stored_one(operands[1])) return expanded(operands[0]);
+  if (op == MapOp::multiply && is_stored_number(operands[0], 1)) return expanded(operands[1]);
+  if (op == MapOp::multiply && is_stored_number(operands[1], 1)) return expanded(operands[0]);
 
   // The gradients of a transposed weight are summed in the order in which they are stored.
   const auto is_turned = [&](const Tensor& x) {

@@ -23,4 +23,7 @@ Tensor with_shape(const Tensor& x, const Shape& shape);
 // `x` itself if its elements are already in row-major order.
 Tensor dense(const Tensor& x);
 
+// Every element is this number, and is at hand on the host.
+bool is_stored_number(const Tensor& x, int number);
+
 }  // namespace orrery

@@ -28,9 +28,9 @@ std::optional<Node> as_partial(const Graph& graph, const Node& node) {
   const Index parts = partial_count(partial.rows);
   if (parts == 1) return std::nullopt;
   if (node.is<Matmul>()) {
-    // Worth it for a weight gradient whose partial sums are smaller than the activations that they replace.
+    // Worth it if writing and reading the partial sums takes less than reading the activations again.
     const Index operand_sizes = length * (left.shape[2] + node.operands[1].layout.shape[2]);
-    if (left.strides[1] < left.shape[2] || parts * node.size() > operand_sizes) return std::nullopt;
+    if (left.strides[1] < left.shape[2] || 2 * parts * node.size() > operand_sizes) return std::nullopt;
   }
   partial.partial = true;
   partial.shape = {parts, node.size()};

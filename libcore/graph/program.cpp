@@ -69,6 +69,7 @@ void Program::bind(Memory& memory, std::span<Tensor> inputs, bool may_reuse) con
     if (const auto* input = std::get_if<Input>(&node.primitive)) {
       buffer = dense(inputs[input->index]);
     } else if (const auto* constant = std::get_if<Constant>(&node.primitive)) {
+      if (buffer.defined()) continue;
       buffer = constant->value;
     } else {
       const auto [replaced, in_place] = reuse_[i];
@@ -98,7 +99,9 @@ void Program::run(std::span<Tensor> inputs, Tensors& outputs) const {
     view.offset += buffer.body().layout.offset;
     outputs.push_back(with_layout(buffer, view));
   }
-  std::ranges::fill(memory->buffers, Tensor());
+  for (std::size_t i = 0; i < plan.externals.size(); ++i) {
+    if (!plan.graph.nodes[plan.externals[i]].is<Constant>()) memory->buffers[i] = {};
+  }
   const std::scoped_lock lock(mutex_);
   idle_.push_back(std::move(memory));
 }

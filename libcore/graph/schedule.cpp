@@ -56,16 +56,22 @@ std::vector<Time> earliest_times(const Graph& graph) {
   return times;
 }
 
-// A node that needs nothing from its own job, such as the decay of an optimiser's moments, moves to the job
-// of its first reader. Its result then never has to leave the cache.
+// A node whose operands are stored anyway, such as a slope or the decay of an optimiser's moments, moves to
+// the job of its first reader. Its result then never has to leave the cache.
 void delay_until_read(const Graph& graph, std::vector<Time>& times) {
+  std::vector<bool> is_stored(graph.nodes.size());
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for_each_source(graph, id, [&](NodeId source, bool) {
+      if (times[source] < times[id]) is_stored[source] = true;
+    });
+  }
   std::vector<bool> movable(graph.nodes.size());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph.nodes[id];
     bool free = node.is<Map>() || node.is<Uniform>() || node.is<Gather>() ||
-                (!node.partial && (node.is<Reduce>() || is_outer_product(node)));
+                (!node.partial && (node.is<Reduce>() || node.is<Matmul>()));
     for_each_source(graph, id, [&](NodeId source, bool) {
-      free = free && (times[source] < times[id] || movable[source]);
+      free = free && (times[source] < times[id] || movable[source] || (is_stored[source] && node.is<Map>()));
     });
     movable[id] = free;
   }

@@ -16,18 +16,20 @@ bool is_thin(const Graph& graph, const Node& node) {
          weights.layout.shape.elements() >= 4096;
 }
 
-// Their rows become the columns of one operand, so that the sum can be shared out like that of a single row.
+// For a large matrix their rows become columns, so that the sum can be shared out like that of a single row.
 void append_stacked(Graph& graph, std::span<const Node> products) {
   const Operand& weights = products[0].operands[1];
   const Index count = std::ssize(products);
-  Node columns{Concatenate{}, {}, {weights.layout.shape[1], count}, weights.dtype};
+  const Index depth = weights.layout.shape[1];
+  const bool as_columns = graph.nodes[weights.node].bytes() > large_matrix_bytes;
+  Node joined{Concatenate{}, {}, as_columns ? Shape{depth, count} : Shape{count, depth}, weights.dtype};
   for (const Node& product : products) {
-    Operand& row = columns.operands.emplace_back(product.operands[0]);
-    row.layout = row.layout.part(1).permuted({1, 0});
+    Operand& row = joined.operands.emplace_back(product.operands[0]);
+    row.layout = as_columns ? row.layout.part(1).permuted({1, 0}) : row.layout.part(1);
   }
-  const Operand rows{graph.size(), weights.dtype,
-                     Layout::dense(columns.shape.inserted(0, 1)).permuted({0, 2, 1})};
-  graph.nodes.push_back(std::move(columns));
+  const Layout whole = Layout::dense(joined.shape.inserted(0, 1));
+  const Operand rows{graph.size(), weights.dtype, as_columns ? whole.permuted({0, 2, 1}) : whole};
+  graph.nodes.push_back(std::move(joined));
   graph.nodes.push_back({Matmul{}, {rows, weights}, {count, weights.layout.shape[2]}, weights.dtype});
 }
 

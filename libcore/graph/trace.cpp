@@ -4,6 +4,7 @@
 
 #include "graph/emit.hpp"
 #include "graph/passes.hpp"
+#include "graph/simplify.hpp"
 
 namespace orrery {
 namespace {
@@ -54,15 +55,8 @@ Tensor Trace::record(const Primitive& primitive, std::span<const Tensor> operand
     node.operands.push_back(operand_for(x));
     if (node.is<Map>()) node.operands.back().layout = node.operands.back().layout.broadcast(shape);
   }
-  // Higher derivatives negate twice, which would hide work that they share.
-  const Primitive negation = Map{MapOp::negate};
-  if (primitive == negation) {
-    const Node& source = graph_.nodes[node.operands[0].node];
-    if (source.primitive == negation && source.shape == shape &&
-        node.operands[0].layout.covers(source.size())) {
-      return view(source.operands[0]);
-    }
-  }
+  if (const std::optional<Operand> same = repeated_value(graph_, node)) return view(*same);
+  simplify(graph_, node);
   return result_of(add(std::move(node)));
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "graph/matrix_view.hpp"
 #include "graph/passes.hpp"
 
 namespace orrery {
@@ -28,24 +29,6 @@ std::set<Index> wide_sizes(const Graph& graph) {
   return sizes;
 }
 
-// The same elements, once a buffer [rows, width] is stored as [width, rows]. Nothing if an axis would have to
-// run from one row into the next.
-std::optional<Layout> in_turned_buffer(Layout view, Index rows, Index width) {
-  Index lowest = view.offset % width;
-  Index highest = lowest;
-  view.offset = lowest * rows + view.offset / width;
-  for (int axis = 0; axis < view.shape.rank(); ++axis) {
-    Index& stride = view.strides[axis];
-    if (stride % width == 0) {
-      stride /= width;
-    } else {
-      (stride > 0 ? highest : lowest) += stride * (view.shape[axis] - 1);
-      stride *= rows;
-    }
-  }
-  return lowest >= 0 && highest < width ? std::optional(view) : std::nullopt;
-}
-
 Layout last_axis_first(const Layout& view) {
   const int last = view.shape.rank() - 1;
   return {view.shape.part(0, last).inserted(0, view.shape[last]),
@@ -62,12 +45,12 @@ class Turning {
     for (Operand& operand : node.operands) {
       if (!turned_.contains(operand.node)) continue;
       const Node& source = graph.nodes[operand.node];
-      const auto view = in_turned_buffer(operand.layout, source.size() / source.shape[0], source.shape[0]);
+      const auto view = as_matrix_view(operand.layout, source.shape[0]);
       if (takes_any_layout && view) {
-        operand.layout = *view;
+        operand.layout = view->with_strides(1, source.size() / source.shape[0]);
         // With one of them absent, the outer and the inner axis may change places.
-        if (node.is<Reduce>() && std::min(view->shape[0], view->shape[2]) == 1)
-          operand.layout = view->permuted({2, 1, 0});
+        if (node.is<Reduce>() && std::min(operand.layout.shape[0], operand.layout.shape[2]) == 1)
+          operand.layout = operand.layout.permuted({2, 1, 0});
       } else {
         operand.node = upright(graph, operand.node);
       }

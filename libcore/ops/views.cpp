@@ -148,16 +148,18 @@ Tensors split(const Tensor& x, Index parts, int axis) {
     throw Error(fmt::format("split: axis {} of {} does not divide into {} equal parts; use slice", axis,
                             to_string(x.shape()), parts));
   }
-  Tensors pieces;
-  for (Index i = 0; i < parts; ++i)
-    pieces.push_back(slice(x, axis, length / parts * i, length / parts * (i + 1)));
+  if (parts == 1) return {x};
+  // Each slice's gradient has the size of its source, so halving keeps their total to n log n.
+  const Index cut = length / parts * (parts / 2);
+  Tensors pieces = split(slice(x, axis, 0, cut), parts / 2, axis);
+  std::ranges::move(split(slice(x, axis, cut), parts - parts / 2, axis), std::back_inserter(pieces));
   return pieces;
 }
 
 Tensors unstack(const Tensor& x, int axis) {
-  Tensors pieces;
-  for (Index i = 0; i < x.shape()[axis_of("unstack", axis, x.rank())]; ++i)
-    pieces.push_back(select(x, axis, i));
+  const Index length = x.shape()[axis_of("unstack", axis, x.rank())];
+  Tensors pieces = length == 0 ? Tensors{} : split(x, length, axis);
+  for (Tensor& piece : pieces) piece = squeeze(piece, axis);
   return pieces;
 }
 

@@ -1,8 +1,12 @@
+// The bins are too few to fill a vector, so each is a tensor of its own, and all the work is elementwise.
+
 #include <cmath>
+#include <ranges>
 #include <tuple>
 
 #include <fmt/core.h>
 
+#include <orrery/core/autodiff.hpp>
 #include <orrery/core/ops.hpp>
 #include <orrery/ml/flows/spline.hpp>
 
@@ -22,17 +26,34 @@ Index count_bins(const Tensor& raw, Index missing_slopes, double bound) {
   return numbers / 3;
 }
 
-// The ends are set exactly, since a sum would miss them by rounding.
-Tensor knots(const Tensor& raw, double bound) {
-  const Index bins = raw.size(-1);
-  const Tensor shares = least + (1 - least * static_cast<double>(bins)) * softmax(raw);
-  const Tensor sums_before = triu(ones({bins, bins + 1}, raw.dtype()), 1);
-  return where(arange(bins + 1) == bins, bound, matmul(shares, 2 * bound * sums_before) - bound);
+// A softmax gives the bins' shares. The ends are set exactly, since a sum would miss them by rounding.
+Tensor knots(const Tensor& raw, double bound, double damping) {
+  Tensors sums = unstack(raw, -1);
+  for (Tensor& each : sums) each *= damping;
+  Tensor largest = stop_gradient(sums[0]);
+  for (const Tensor& each : sums | std::views::drop(1)) largest = maximum(largest, stop_gradient(each));
+  for (std::size_t bin = 0; bin < sums.size(); ++bin) {
+    const Tensor weight = exp(sums[bin] - largest);
+    sums[bin] = bin == 0 ? weight : sums[bin - 1] + weight;
+  }
+  const auto bins = static_cast<double>(sums.size());
+  const Tensor scale = 2 * bound * (1 - least * bins) / sums.back();
+  Tensors edges{full(scale.shape(), -bound, raw.dtype())};
+  for (std::size_t bin = 1; bin < sums.size(); ++bin)
+    edges.push_back(sums[bin - 1] * scale + bound * (2 * least * static_cast<double>(bin) - 1));
+  edges.push_back(full(scale.shape(), bound, raw.dtype()));
+  return stack(edges, -1);
 }
 
-Spline make_spline(const Tensor& raw, Index bins, const Tensor& slopes, double bound, double damping) {
-  return {knots(damping * slice(raw, -1, 0, bins), bound),
-          knots(damping * slice(raw, -1, bins, 2 * bins), bound), slopes, bound};
+Tensors positive_slopes(const Tensor& raw, Index bins, double shift = 0) {
+  Tensors slopes = unstack(slice(raw, -1, 2 * bins), -1);
+  for (Tensor& slope : slopes) slope = least + softplus(shift == 0 ? slope : slope + shift);
+  return slopes;
+}
+
+Spline make_spline(const Tensor& raw, Index bins, const Tensors& slopes, double bound, double damping) {
+  return {knots(slice(raw, -1, 0, bins), bound, damping),
+          knots(slice(raw, -1, bins, 2 * bins), bound, damping), stack(slopes, -1), bound};
 }
 
 // The bin that holds each element. Inside it, with t its share of the width and s its mean slope, the share
@@ -40,10 +61,15 @@ Spline make_spline(const Tensor& raw, Index bins, const Tensor& slopes, double b
 struct Bin {
   // `at` must lie within the bounds. A value on a knot belongs to the bin above it, except at the top.
   Bin(const Spline& spline, const Tensor& edges, const Tensor& at) {
-    const Tensor index = searchsorted(slice(edges, -1, 1, -1), expand_dims(at, -1), Side::right) + arange(2);
+    Tensors is_past = unstack(stop_gradient(edges), -1);
+    for (Tensor& edge : is_past) edge = edge <= at;
     const auto ends = [&](const Tensor& values) {
-      const Tensor both = gather(values, index, -1);
-      return std::pair(select(both, -1, 0), select(both, -1, 1));
+      const Tensors at_knot = unstack(values, -1);
+      std::pair found(at_knot[0], at_knot[1]);
+      for (std::size_t knot = 1; knot + 1 < at_knot.size(); ++knot)
+        found = {where(is_past[knot], at_knot[knot], found.first),
+                 where(is_past[knot], at_knot[knot + 1], found.second)};
+      return found;
     };
     Tensor right;
     Tensor top;
@@ -73,13 +99,17 @@ Mapped with_tails_of(const Tensor& input, double bound, const Tensor& value, con
 
 Spline Spline::with_tails(const Tensor& raw, double bound, double damping) {
   const Index bins = count_bins(raw, 1, bound);
-  return make_spline(raw, bins, pad(least + softplus(slice(raw, -1, 2 * bins)), -1, 1, 1, 1), bound, damping);
+  Tensors slopes = positive_slopes(raw, bins);
+  slopes.push_back(ones(raw.shape().part(0, raw.rank() - 1), raw.dtype()));
+  slopes.insert(slopes.begin(), slopes.back());
+  return make_spline(raw, bins, slopes, bound, damping);
 }
 
 Spline Spline::circular(const Tensor& raw, double bound, double damping) {
   const Index bins = count_bins(raw, 0, bound);
-  const Tensor slopes = least + softplus(slice(raw, -1, 2 * bins) + std::log(std::expm1(1 - least)));
-  return make_spline(raw, bins, concatenate({slopes, slice(slopes, -1, 0, 1)}, -1), bound, damping);
+  Tensors slopes = positive_slopes(raw, bins, std::log(std::expm1(1 - least)));
+  slopes.push_back(slopes.front());
+  return make_spline(raw, bins, slopes, bound, damping);
 }
 
 Mapped Spline::forward(const Tensor& x) const {

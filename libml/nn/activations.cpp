@@ -32,12 +32,12 @@ Tensor silu(const Tensor& x) { return x * sigmoid(x); }
 
 Tensor gelu(const Tensor& x) { return 0.5 * x * erfc(x * (-1 / std::numbers::sqrt2)); }
 
-// With a rule of its own, the slope is one exponential and no masks.
+// With a rule of its own, the slope needs only the result, which the next layer keeps anyway.
 Tensor elu(const Tensor& x) {
   static const Elementwise op{
       .name = "elu",
       .value = [](const Tensor& t) { return relu(t) + expm1(minimum(t, 0)); },
-      .slope = [](const Tensor& t, const Tensor& /*y*/) { return exp(where(t > 0, 0, t)); },
+      .slope = [](const Tensor& /*t*/, const Tensor& y) { return where(y > 0, 1, y + 1); },
   };
   return op(x);
 }
