@@ -207,3 +207,50 @@ BOOST_AUTO_TEST_CASE(flushing_denormals_stays_inside_the_plan) {
   BOOST_TEST(compile(shrink)(scalar(1e-30F)).item() < 2e-40);
   BOOST_TEST(close(shrink(scalar(1e-30F)), 1e-40, {.relative = 1e-4}));
 }
+
+BOOST_AUTO_TEST_CASE(taking_a_tensor_apart_costs_no_copies) {
+  const auto total = [](const Tensor& x) {
+    Tensors columns = unstack(x, 1);
+    for (double factor = 1; Tensor & column : columns) column = sin(column * factor++);
+    Tensor result = zeros({});
+    for (const Tensor& column : unstack(stack(columns, 1), 1)) result += column;
+    return sum(result);
+  };
+  const Tensor x = random::normal(Key(0), {301, 23});
+  const auto gradient = compile(grad(total));
+  BOOST_TEST(close(gradient(x), (arange(23) + 1) * cos(x * (arange(23) + 1)), {.absolute = 1e-13}));
+  const std::string plan = gradient.describe(x);
+  BOOST_TEST(plan.find("concatenate") == plan.rfind("concatenate"), plan);
+}
+
+BOOST_AUTO_TEST_CASE(a_weight_used_several_times_gets_one_product_for_its_gradient) {
+  const Tensor x = random::normal(Key(0), {3, 5, 200});
+  const Tensor g = random::normal(Key(1), {3, 5, 200});
+  const auto total = [](const Tensor& weight, const Tensor& rows, const Tensor& cotangents) {
+    Tensor result = zeros({});
+    for (const Index i : {0, 1, 2})
+      result += sum(matmul(select(rows, 0, i), weight) * select(cotangents, 0, i));
+    return result;
+  };
+  const auto gradient = compile(grad(total));
+  const Tensor weight = random::normal(Key(2), {200, 200});
+  BOOST_TEST(close(gradient(weight, x, g), matmul(transpose(reshape(x, {15, 200})), reshape(g, {15, 200})),
+                   {.absolute = 1e-13}));
+  const std::string plan = gradient.describe(weight, x, g);
+  BOOST_TEST(plan.find("matmul") == plan.rfind("matmul"), plan);
+}
+
+// Its threads wait for each other between stages, and must not wait for one that has failed.
+BOOST_AUTO_TEST_CASE(an_error_in_any_share_of_a_stage_ends_the_plan) {
+  const auto centred = compile([](const Tensor& x, const Tensor& index) {
+    const Tensor y = sin(take(x - mean(sin(x)), index));
+    return sin(y - mean(y));
+  });
+  constexpr Index size = 40'000;
+  const Tensor x = random::normal(Key(0), {size});
+  const Tensor right = centred(x, arange(size));
+  for (const Index at : {Index{0}, size - 1}) {
+    CHECK_THROWS_WITH(centred(x, where(arange(size) == at, size, arange(size))), "out of range");
+    BOOST_TEST(close(centred(x, arange(size)), right));
+  }
+}

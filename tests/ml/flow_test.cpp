@@ -211,8 +211,9 @@ BOOST_FIXTURE_TEST_CASE(fit_learns_an_angle_across_its_seam_and_keeps_batch_stat
   const auto loss = [](Flow& model, const Batch& batch) {
     return model.loss(batch["x"], batch["context"], batch.key);
   };
-  const History history =
-      fit(flow, loss, data, AdamW{.rate = one_cycle(0.01)}, {.epochs = 40, .batch = 256, .validation = data});
+  // Each epoch ends with a batch of one row, whose gradient would throw the weights about unless clipped.
+  const History history = fit(flow, loss, data, AdamW{.rate = one_cycle(0.01)},
+                              {.epochs = 40, .batch = 256, .validation = data, .clip_norm = 1});
   const double entropy = std::log(0.3 * std::sqrt(2 * M_PI * M_E));
   BOOST_TEST(close(-mean(flow.log_prob(data["x"], data["context"])), entropy, {.absolute = 0.05}));
   BOOST_TEST(close(scalar(history.validation_loss[history.best_epoch]), entropy, {.absolute = 0.05}));
