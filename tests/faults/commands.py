@@ -74,7 +74,7 @@ COMMANDS = [
     Command(f"gw train {EVENT} {TINY_FLOW}", "heavy.prior"),
     Command(f"gw sample {STRAIN} {EVENT} --samples 2000", writes_folder=True),
     Command(f"gw infer {STRAIN} --model flow.safetensors --samples 2000 --draws 1e4", writes_folder=True),
-    Command("gw calibrate --model flow.safetensors --injections 2 --draws 1e4", writes_folder=True),
+    Command("gw calibrate --model flow.safetensors --injections 5 --draws 1e4", writes_folder=True),
     Command("gw compare posterior.csv posterior.csv", "posterior.csv", writes_folder=True),
     Command(f"gw reproduce --injection --preset quick {TINY_FLOW} --f-min 25 --f-max 256", writes_folder=True),
 ]

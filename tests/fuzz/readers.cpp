@@ -8,10 +8,13 @@
 #include <functional>
 #include <map>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <orrery/core/error.hpp>
 #include <orrery/core/io/npy.hpp>
 #include <orrery/core/io/safetensors.hpp>
-#include <orrery/core/io/table.hpp>
+#include <orrery/core/io/table_pieces.hpp>
 
 #include "gw/source_prior.hpp"
 
@@ -19,7 +22,7 @@ using namespace orrery;
 
 namespace {
 
-void read_table(std::string_view bytes) {
+void read_by_name(std::string_view bytes) {
   const io::Table table = io::parse_table(std::string(bytes), "fuzzed", {"e", "a"});
   table.numbers("e", io::NonFinite::as_gaps);
   const std::vector<double> values = table.numbers("a");
@@ -31,6 +34,30 @@ void read_table(std::string_view bytes) {
     if (io::parse_table(io::to_csv(table), "written", {"e", "a"}).numbers("a") != values) std::abort();
   } catch (const InputError& error) {
     throw std::logic_error(error.what());
+  }
+}
+
+// Of a file in memory.
+std::string path_to(std::string_view bytes) {
+  static const int file = ::memfd_create("fuzzed", 0);
+  if (::ftruncate(file, 0) != 0 || ::pwrite(file, bytes.data(), bytes.size(), 0) != std::ssize(bytes))
+    std::abort();
+  return "/proc/self/fd/" + std::to_string(file);
+}
+
+// The length chooses among the ways of finding columns.
+void read_table(std::string_view bytes) {
+  switch (bytes.size() % 4) {
+    case 0: io::read_headerless_table(path_to(bytes), {"x", "y"}).numbers("y"); break;
+    case 1:
+      io::read_table_by_name_or_number(path_to(bytes), {bytes.size() % 8 == 1 ? "1" : "e", "3"}).numbers("3");
+      break;
+    case 2: {
+      const io::TablePieces pieces(path_to(bytes), {"e", "mu", "a"}, 32);
+      for (Index piece = 0; piece < pieces.count(); ++piece) pieces.read(piece).numbers("a");
+      break;
+    }
+    default: read_by_name(bytes);
   }
 }
 

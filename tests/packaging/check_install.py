@@ -56,7 +56,7 @@ with tempfile.TemporaryDirectory() as scratch:
         check_finds_the_modules(f"{tool}/build/train")
         assert f"```text\n{run(f'{tool}/build/train')}```" in (EXAMPLES.parent / "tutorial.md").read_text()
 
-    # As a subproject, Orrery configures without a warning, and stays C++20 and optimised under a parent that is neither.
+    # As a subproject, Orrery configures without a warning, and stays C++20 and optimised whatever the parent.
     subprojects = Path(shutil.copytree("meson", "parent", ignore=shutil.ignore_patterns("build")), "subprojects")
     subprojects.mkdir()
     (subprojects / "orrery").symlink_to(HERE.parents[1])
