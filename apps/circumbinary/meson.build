@@ -23,6 +23,7 @@ app_sources += files(
   'system_source.cpp',
   'system_table.cpp',
   'systems.cpp',
+  'table_prediction.cpp',
   'train_command.cpp',
   'training.cpp',
   'uncertainty.cpp',

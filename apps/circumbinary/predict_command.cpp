@@ -4,15 +4,10 @@
 
 #include <fmt/core.h>
 
-#include <orrery/core/in_order.hpp>
-#include <orrery/core/io/table_pieces.hpp>
-#include <orrery/core/ranks.hpp>
-
 #include "circumbinary/commands.hpp"
 #include "circumbinary/critical.hpp"
-#include "circumbinary/system_source.hpp"
+#include "circumbinary/table_prediction.hpp"
 #include "circumbinary/uncertainty.hpp"
-#include "common/interrupt.hpp"
 #include "common/spanning_command.hpp"
 
 namespace orrery::app::circumbinary {
@@ -60,7 +55,9 @@ class Predict : public SpanningCommand {
     horizon_.default_to(predictor_.horizon);
     predictor_.horizon = horizon_.common();
     if (!posterior_.empty()) return predict_posterior(given);
-    return input_.empty() ? predict_one(given) : predict_table(given);
+    return input_.empty() ? predict_one(given)
+                          : TablePrediction{predictor_, horizon_, given, samples_, critical_}.write(
+                                input_, out_, force_);
   }
 
  private:
@@ -109,115 +106,18 @@ class Predict : public SpanningCommand {
                           horizon_.describe(), a, std::isnan(au) ? "" : fmt::format(", or {:.4g} au", au));
   }
 
-  Predictions predict_rows(const SystemTable& input, const Given& given, std::int64_t samples,
-                           const Workspace* workspace) const {
-    const std::vector<std::int64_t> periods = periods_of_rows(input, horizon_);
-    if (given.is_fixed() && !input.has_errors()) return predictor_(input.systems(), periods, workspace);
-    return predict_within_errors(predictor_, input.rows, input.uncertainties(given), samples, horizon_,
-                                 workspace);
-  }
-
   Outcome predict_posterior(const Given& given) const {
     const SystemTable input = SystemTable::read(posterior_, given);
     const std::vector<double> weights = weights_of(input.table);
-    const Predictions each = predict_rows(input, given, 1 + (samples_ - 1) / input.table.rows(), nullptr);
+    const Predictions each =
+        TablePrediction{predictor_, horizon_, given, 1 + (samples_ - 1) / input.table.rows()}.of_rows(
+            input, nullptr);
     const double mean = std::inner_product(weights.begin(), weights.end(), each.probability.begin(), 0.0);
     Outcome outcome =
         verdict(std::min(mean, 1.0), std::ranges::max(each.method),
                 fmt::format("the mean of {} samples, {}", weights.size(), Tally(each).describe_methods()));
     outcome.json = outcome.json.with({{"rows", input.table.rows()}, {"methods", Tally(each).methods()}});
     return outcome;
-  }
-
-  Outcome predict_table(const Given& given) const {
-    const OutputLock lock = prepare_file(out_);
-    const io::TablePieces pieces(input_, SystemTable::column_names());
-    // Error bars and critical axes take hundreds of predictions a row, so beside them a table is small.
-    if (given.is_fixed() && !critical_ && !SystemTable{pieces.read(0)}.has_errors())
-      return predict_in_pieces(pieces, given, lock);
-    return predict_whole(
-        pieces.count() == 1 ? pieces.read(0) : io::read_table_with_some(input_, SystemTable::column_names()),
-        given, lock);
-  }
-
-  // Reads the table twice, and keeps only the answers in between.
-  Outcome predict_in_pieces(const io::TablePieces& pieces, const Given& given, const OutputLock& lock) const {
-    std::vector<Predictor::Draft> drafts(pieces.count());
-    std::vector<std::vector<std::int64_t>> periods(pieces.count());
-    std::string systems;
-    Index rows = 0;
-    for_each_in_order(pieces.count(), [&](Index piece) {
-      const SystemTable input = SystemTable::from(pieces.read(piece), given);
-      periods[piece] = periods_of_rows(input, horizon_);
-      drafts[piece] = predictor_.draft(input.systems(), periods[piece]);
-      return [&, print = fingerprint(input.rows), count = input.table.rows()] {
-        systems = systems.empty() ? print : fingerprint(systems + print);
-        rows += count;
-      };
-    });
-    const Workspace workspace(lock, settings(given, systems, "none"), force_);
-    predictor_.simulate_uncovered(drafts, &workspace);
-    if (ranks::is_first()) {
-      io::TableWriter writer(out_);
-      writer.write(pieces.count(), [&](Index piece) {
-        throw_if_interrupted();
-        io::Table table = pieces.read(piece);
-        if (horizon_.varies()) table.add("periods", periods[piece]);
-        return drafts[piece].predictions.added_to(std::move(table));
-      });
-      writer.commit();
-    }
-    workspace.finish();
-    Tally tally;
-    for (const Predictor::Draft& draft : drafts) tally.add(draft.predictions);
-    return describe_table(rows, tally);
-  }
-
-  Outcome predict_whole(io::Table whole, const Given& given, const OutputLock& lock) const {
-    SystemTable input = SystemTable::from(std::move(whole), given, critical_ ? Needs::binary : Needs::planet);
-    const bool has_planets = std::ranges::any_of(input.rows, &Elements::places_planet);
-    if (has_planets && critical_) input = SystemTable::from(std::move(input.table), given);
-    const std::string errors = input.has_errors() ? fingerprint(io::to_csv(input.table)) : "none";
-    const Workspace workspace(lock, settings(given, fingerprint(input.rows), errors), force_);
-
-    io::Table table = input.table;
-    std::optional<Tally> tally;
-    if (has_planets) {
-      const Predictions predictions = predict_rows(input, given, samples_, &workspace);
-      if (horizon_.varies()) table.add("periods", periods_of_rows(input, horizon_));
-      table = predictions.added_to(std::move(table));
-      tally.emplace(predictions);
-    }
-    if (critical_) add_critical(table, input.rows, workspace);
-    if (ranks::is_first()) io::write_table(out_, table);
-    workspace.finish();
-    return describe_table(table.rows(), tally);
-  }
-
-  Json settings(const Given& given, const std::string& systems, const std::string& errors) const {
-    return Json{
-        {"command", "circumbinary predict"}, {"systems", systems}, {"errors", errors}, {"samples", samples_}}
-        .with(given.to_json())
-        .with(predictor_.settings())
-        .with(horizon_.to_json());
-  }
-
-  Outcome describe_table(Index rows, const std::optional<Tally>& tally) const {
-    Outcome outcome{Json{{"out", out_.string()}, {"rows", rows}}.with(horizon_.to_json())};
-    if (tally) {
-      outcome.json = outcome.json.with({{"stable", tally->stable}, {"methods", tally->methods()}});
-      outcome.text = fmt::format("{} of {} systems are stable for {} ({}). ", tally->stable, rows,
-                                 horizon_.describe(), tally->describe_methods());
-    }
-    outcome.text = is_stream(out_) ? "" : fmt::format("{}Wrote {}.\n", outcome.text, out_.string());
-    return outcome;
-  }
-
-  void add_critical(io::Table& table, std::span<const Elements> rows, const Workspace& workspace) const {
-    std::vector<double> axes = critical_axes(predictor_, rows, horizon_, &workspace);
-    table.add("a_critical", axes);
-    for (std::size_t row = 0; row < rows.size(); ++row) axes[row] *= rows[row].completed().a_bin;
-    if (std::ranges::any_of(axes, [](double au) { return !std::isnan(au); })) table.add("a_p_critical", axes);
   }
 
   std::filesystem::path input_;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -13,6 +14,54 @@
 
 namespace orrery::app::gw {
 namespace {
+
+// The power of one segment's strain over another's PSD, bin by bin. Noise that fits gives a mean of 1.
+std::vector<double> relative_power(const Observation& observation, const Segment& data,
+                                   const Segment& noise) {
+  const double window_power =
+      1 - 1.25 * observation.conditioning.roll_off / observation.conditioning.duration;
+  std::vector<double> powers;
+  for (const auto& bin : observation.whiten(data.strain, noise))
+    powers.push_back(std::norm(bin) / (2 * window_power));
+  return powers;
+}
+
+// Whittle's log-likelihood of the PSD, less a term that depends only on the strain.
+double fit(const Observation& observation, const Segment& data, const Segment& noise) {
+  double sum = 0;
+  for (const double power : relative_power(observation, data, noise))
+    sum += power > 0 ? std::log(power) - power : 0;
+  return sum;
+}
+
+void refuse_mixed_up(const Observation& observation) {
+  constexpr double decisive = 50;
+  for (const Segment& first : observation.segments) {
+    for (const Segment& second : observation.segments) {
+      if (&first >= &second) continue;
+      if (first.strain == second.strain)
+        throw InputError(
+            fmt::format("{} and {} are given the same strain", first.detector->name, second.detector->name));
+      if (fit(observation, first, second) > fit(observation, first, first) + decisive &&
+          fit(observation, second, first) > fit(observation, second, second) + decisive)
+        throw InputError(
+            fmt::format("the strain of {0} fits the PSD of {1}, and that of {1} fits the PSD of {0}; are the "
+                        "detectors swapped?",
+                        first.detector->name, second.detector->name));
+    }
+  }
+}
+
+std::optional<std::string> check_level(const Observation& observation, const Segment& segment) {
+  const double level =
+      inference::quantiles(relative_power(observation, segment, segment), {0.5})[0] / std::numbers::ln2;
+  const std::string finding = fmt::format("the strain of {} has {:.3g} times the power that its PSD says",
+                                          segment.detector->name, level);
+  if (level > 1e4) throw InputError(finding + "; is it whitened, or in other units?");
+  if (level > 1.5) return finding + ", so the posterior will be too narrow. Is it the right PSD?";
+  if (level < 0.5) return finding + ". Unless it is an injection without noise, it is not the right PSD";
+  return std::nullopt;
+}
 
 // Whether the density at the bound is still a good part of its peak.
 bool is_piled_against(double bound, const std::vector<double>& values) {
@@ -52,6 +101,14 @@ void add_piles(std::vector<std::string>& warnings, const io::Table& table, const
 }
 
 }  // namespace
+
+std::vector<std::string> check_noise(const Observation& observation) {
+  refuse_mixed_up(observation);
+  std::vector<std::string> warnings;
+  for (const Segment& segment : observation.segments)
+    if (const auto warning = check_level(observation, segment)) warnings.push_back(*warning);
+  return warnings;
+}
 
 void require_usable(const SourcePrior& prior, const Likelihood& likelihood) {
   const Conditioning& conditioning = likelihood.observation().conditioning;

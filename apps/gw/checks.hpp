@@ -10,6 +10,10 @@
 
 namespace orrery::app::gw {
 
+// Returns warnings of strain that does not fit its PSD. Throws an InputError if it is far off, or the
+// detectors are mixed up.
+std::vector<std::string> check_noise(const Observation& observation);
+
 // Throws an InputError if the prior does not suit the segment or the waveform.
 void require_usable(const SourcePrior& prior, const Likelihood& likelihood);
 

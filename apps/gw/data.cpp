@@ -2,17 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <sstream>
 
 #include <fmt/format.h>
 
 #include <orrery/core/error.hpp>
-#include <orrery/ml/inference/statistics.hpp>
 
 #include "common/progress.hpp"
 #include "common/wording.hpp"
 #include "common/workspace.hpp"
+#include "gw/checks.hpp"
 
 namespace orrery::app::gw {
 namespace {
@@ -34,54 +33,6 @@ constexpr std::array<ConditioningField, 6> conditioning_fields{{
     {"f-min", &Conditioning::f_min, frequency_range, "The band's lower end, in Hz"},
     {"f-max", &Conditioning::f_max, frequency_range, "Its upper end"},
 }};
-
-// The power of one segment's strain over another's PSD, bin by bin. Noise that fits gives a mean of 1.
-std::vector<double> relative_power(const Observation& observation, const Segment& data,
-                                   const Segment& noise) {
-  const double window_power =
-      1 - 1.25 * observation.conditioning.roll_off / observation.conditioning.duration;
-  std::vector<double> powers;
-  for (const auto& bin : observation.whiten(data.strain, noise))
-    powers.push_back(std::norm(bin) / (2 * window_power));
-  return powers;
-}
-
-// Whittle's log-likelihood of the PSD, less a term that depends only on the strain.
-double fit(const Observation& observation, const Segment& data, const Segment& noise) {
-  double sum = 0;
-  for (const double power : relative_power(observation, data, noise))
-    sum += power > 0 ? std::log(power) - power : 0;
-  return sum;
-}
-
-void refuse_mixed_up(const Observation& observation) {
-  constexpr double decisive = 50;
-  for (const Segment& first : observation.segments) {
-    for (const Segment& second : observation.segments) {
-      if (&first >= &second) continue;
-      if (first.strain == second.strain)
-        throw InputError(
-            fmt::format("{} and {} are given the same strain", first.detector->name, second.detector->name));
-      if (fit(observation, first, second) > fit(observation, first, first) + decisive &&
-          fit(observation, second, first) > fit(observation, second, second) + decisive)
-        throw InputError(
-            fmt::format("the strain of {0} fits the PSD of {1}, and that of {1} fits the PSD of {0}; are the "
-                        "detectors swapped?",
-                        first.detector->name, second.detector->name));
-    }
-  }
-}
-
-std::optional<std::string> check_level(const Observation& observation, const Segment& segment) {
-  const double level =
-      inference::quantiles(relative_power(observation, segment, segment), {0.5})[0] / std::numbers::ln2;
-  const std::string finding = fmt::format("the strain of {} has {:.3g} times the power that its PSD says",
-                                          segment.detector->name, level);
-  if (level > 1e4) throw InputError(finding + "; is it whitened, or in other units?");
-  if (level > 1.5) return finding + ", so the posterior will be too narrow. Is it the right PSD?";
-  if (level < 0.5) return finding + ". Unless it is an injection without noise, it is not the right PSD";
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -214,10 +165,7 @@ Data DataOptions::load() const {
     data.noise = data.noise.with({{name, has_psd ? noise.psd.source : describe(noise)}});
     data.observation.segments.push_back(condition(detector(name), strain, noise.psd, conditioning()));
   }
-  refuse_mixed_up(data.observation);
-  for (const Segment& segment : data.observation.segments) {
-    if (const auto warning = check_level(data.observation, segment)) data.warnings.push_back(*warning);
-  }
+  data.warnings = check_noise(data.observation);
   for (const std::string& warning : data.warnings) note("Warning: " + warning);
   return data;
 }

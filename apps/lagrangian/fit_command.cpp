@@ -36,7 +36,7 @@ class FitRecordings : public Command {
     options.choice("--form", form_, {"best", "chain", "series", "network"},
                    "The one that forecasts best, or this one");
     options.number("--horizon", horizon_, {1e-300, 1e300},
-                   "The length of those forecasts (default about a period)");
+                   "The length of those forecasts (default one or two periods)");
   }
 
   Outcome run(const Context& context) override {

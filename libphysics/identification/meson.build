@@ -11,6 +11,7 @@ identification_sources = files(
   'network_family.cpp',
   'normal_equations.cpp',
   'outside_forces.cpp',
+  'pieces.cpp',
   'recording.cpp',
   'results.cpp',
   'scales.cpp',
