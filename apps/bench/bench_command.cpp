@@ -34,7 +34,8 @@ class Bench : public SpanningCommand {
     for (const Workload& workload : workloads_) names.push_back(workload.name);
     options.choice("workload", name_, names, "What to time");
     options.require("workload");
-    options.choice("--task", task_, {"train", "infer"}, "One training step, or the workload's inference");
+    options.choice("--task", task_, {"train", "step", "infer"},
+                   "A training step within fit, the same step alone, or the workload's inference");
     options.number("--seconds", seconds_, {0, 3600},
                    "How long to keep sampling (default 3, or 0.1 for each op)");
     options.flag("--once", once_,
@@ -54,9 +55,10 @@ class Bench : public SpanningCommand {
     cuda::set_settings({cuda::settings().tf32, largest_fused_product_});
     if (name_ == "ops") return time_ops(only_, Key(context.seed), seconds_.value_or(0.1), device);
     const Workload& workload = *std::ranges::find(workloads_, name_, &Workload::name);
-    if (task_ == "infer" && !workload.infer) throw InputError(fmt::format("{} has only --task train", name_));
-    Sampler sampler(seconds_.value_or(3), device, once_);
-    (task_ == "train" ? workload.train : workload.infer)(Key(context.seed), sampler);
+    if (task_ == "infer" && !workload.infer) throw InputError(fmt::format("{} has no --task infer", name_));
+    using enum Sampler::Part;
+    Sampler sampler(seconds_.value_or(3), device, once_ ? start : task_ == "step" ? bare_steps : epochs);
+    (task_ == "infer" ? workload.infer : workload.train)(Key(context.seed), sampler);
     const std::int64_t samples = std::ssize(sampler.microseconds());
     const double fastest = std::ranges::min(sampler.microseconds());
     return {Json{{"microseconds", sampler.median()},

@@ -4,5 +4,5 @@ app_sources += files(
   'peak.cpp',
   'programs.cpp',
   'sampler.cpp',
-  'workloads.cpp',
+  'time_fit.cpp', 'workloads.cpp',
 )

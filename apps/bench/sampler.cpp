@@ -8,7 +8,7 @@ namespace orrery::app::bench {
 
 bool Sampler::lap(Index steps) {
   if (device_ == Device::cuda) cuda::synchronise();
-  if (once_) {
+  if (part_ == Part::start) {
     samples_ = {1e6 * since_lap_.seconds()};
     return false;
   }

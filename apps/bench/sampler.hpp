@@ -13,11 +13,13 @@ namespace orrery::app::bench {
 // Collects the time of one step, again and again, until its own time is up.
 class Sampler {
  public:
-  Sampler(double seconds, Device device, bool once = false)
-      : seconds_(seconds), device_(device), once_(once) {}
+  // What is timed of training. For `start`, the only sample runs to the end of the first step.
+  enum class Part : std::uint8_t { epochs, bare_steps, start };
 
-  // Whether the only sample is the time up to the end of the first step, with all that prepares for it.
-  bool once() const { return once_; }
+  Sampler(double seconds, Device device, Part part = Part::epochs)
+      : seconds_(seconds), device_(device), part_(part) {}
+
+  Part part() const { return part_; }
 
   // Where the steps should run. A lap waits for it.
   Device device() const { return device_; }
@@ -33,7 +35,7 @@ class Sampler {
  private:
   double seconds_;
   Device device_;
-  bool once_;
+  Part part_;
   std::optional<Stopwatch> since_warm_;
   Stopwatch since_lap_;
   std::vector<double> samples_;

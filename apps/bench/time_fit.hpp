@@ -8,6 +8,10 @@ namespace orrery::app::bench {
 
 inline constexpr double learning_rate = 1e-4;
 
+// The compiled step alone, on batches that are ready in memory.
+void time_bare_steps(Tensors weights, const FlatFunction& loss, const Dataset& data,
+                     const Optimiser& optimiser, Sampler& sampler, Index steps);
+
 // An epoch of `steps` steps is one sample, so shuffling, gathering each batch and checking the loss are all
 // counted.
 template <class Model, class Loss>
@@ -17,7 +21,14 @@ void time_fit(Model net, const Loss& loss, const Dataset& data, const Optimiser&
     return !progress.ends_epoch || sampler.lap(steps);
   };
   const Index batch = data.rows() / steps;
-  fit(net, loss, sampler.once() ? data.slice(0, batch) : data, optimiser,
+  if (sampler.part() == Sampler::Part::bare_steps) {
+    train_as_tensors(net, loss, [&](const Tensors& weights, const FlatFunction& flat) {
+      time_bare_steps(weights, flat, data, optimiser, sampler, steps);
+      return History{};
+    });
+    return;
+  }
+  fit(net, loss, sampler.part() == Sampler::Part::start ? data.slice(0, batch) : data, optimiser,
       {.epochs = 1'000'000'000, .batch = batch, .device = sampler.device(), .on_progress = on_progress});
 }
 

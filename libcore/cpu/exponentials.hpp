@@ -1,7 +1,7 @@
 #pragma once
 
 // The functions behind the usual activations, in plain arithmetic, so that they fuse with their neighbours
-// and take no slow path where a unit saturates. Each is within 2 units in the last place. `cpu/math.hpp`
+// and take no slow path where a unit saturates. Each is within 3 units in the last place. `cpu/math.hpp`
 // supplies the vocabulary first.
 
 #include <array>
@@ -91,6 +91,13 @@ V expm1(V x) {
   const V scale = power_of_two(n, -1);
   const V half = multiply_add(excess, scale, scale - splat<V>(0.5));
   return select(abs(x) < splat<V>(Real<V>::epsilon() / 2), x, half + half);
+}
+
+template <class V>
+V tanh(V x) {
+  const V less_one = math::expm1(splat<V>(-2) * abs(x));
+  const V negative = less_one / (less_one + splat<V>(2));
+  return select(x > splat<V>(0), negate(negative), select(x < splat<V>(0), negative, x));
 }
 
 // exp(-|x|).

@@ -14,7 +14,11 @@ namespace {
 Tensor sech_squared(const Tensor& input) {
   static const Elementwise op{
       .name = "tanh's slope",
-      .value = [](const Tensor& x) { return square(reciprocal(cosh(x))); },
+      .value =
+          [](const Tensor& x) {
+            const Tensor decay = exp(-2 * abs(x));
+            return 4 * decay / square(1 + decay);
+          },
       .slope = [](const Tensor& x, const Tensor& y) { return -2 * tanh(x) * y; },
   };
   return op(input);

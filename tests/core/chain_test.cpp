@@ -59,6 +59,7 @@ Tensors random_chain(std::uint32_t seed, Tensors pool, Index columns, Dtype dtyp
                              a == b,
                              minimum(a, b),
                              sin(mild),
+                             tanh(a),
                              mask && a > 0,
                              where(mask, a, b),
                              where(a < b, b, a),
@@ -104,6 +105,7 @@ BOOST_AUTO_TEST_CASE(exponentials_are_right_to_the_last_places) {
   const std::vector<Function> functions{
       {"exp", exp, expl, 1.2},
       {"expm1", expm1, expm1l, 2},
+      {"tanh", tanh, tanhl, 3},
       {"sigmoid", sigmoid, [](long double x) { return 1 / (1 + expl(-x)); }, 3},
       {"softplus", softplus, [](long double x) { return log1pl(expl(x)); }, 3.5}};
   const auto sweep = [&]<class T>(T) {

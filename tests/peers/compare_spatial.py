@@ -26,6 +26,7 @@ from pathlib import Path
 import numpy as np
 import rebound
 from heyoka_circumbinary import PERIODS_AT_ONCE, Batch
+from page_tables import report_pair
 from rebound_circumbinary import PERIOD, System, are_bound, count_survivors, random_phases, simulation
 
 POPULATION = "--mu loguniform:0.001:0.5 --e-planet uniform:0:0.9 --inclination uniform:0:180 --envelope 0.2"
@@ -135,6 +136,7 @@ def speed(orrery: Path, out: Path, arguments: argparse.Namespace) -> None:
     labelled, seconds = simulate(orrery, f"--input {table} --labels-only --seed 1", out)
     ours = seconds / len(labelled)
     report("Orrery", np.array([row["stable"] == 1 for row in labelled]).reshape(repeats, -1), ours)
+    fastest: dict[str, float] = {}
     for setting in arguments.settings:
         peer, _, value = setting.partition(":")
         if peer == "whfast":
@@ -143,6 +145,10 @@ def speed(orrery: Path, out: Path, arguments: argparse.Namespace) -> None:
             label = partial(heyoka_label, Batch(16, getattr(np, peer.removeprefix("heyoka-")), float(value)))
         labels, times = zip(*(label(system_of(row), index) for index, row in enumerate(rows)), strict=True)
         report(setting, np.array(labels), float(np.mean(times)))
+        name = "REBOUND" if peer == "whfast" else "heyoka"
+        fastest[name] = min(fastest.get(name, np.inf), float(np.mean(times)))
+    for name, seconds in fastest.items():
+        report_pair(arguments.write, f"A label in three dimensions; {name}", ours, seconds)
 
 
 def main() -> None:
@@ -154,6 +160,7 @@ def main() -> None:
     parser.add_argument("--step", type=float, help="for accuracy")
     settings = ["whfast:10", "whfast:20", "whfast:40", "heyoka-float32:1e-4", "heyoka-float32:1e-6"]
     parser.add_argument("--settings", nargs="+", default=settings, help="for speed")
+    parser.add_argument("--write", type=Path, help="for speed: a page with a table for the results")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         task = accuracy if arguments.task == "accuracy" else speed

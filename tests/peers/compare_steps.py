@@ -2,7 +2,7 @@
 
 compare_steps.py ORRERY [WORKLOAD[:infer] ...] [--peers jax,torch] [--rounds N] [--seconds S] [--write PAGE]
 
-A step's time is the lowest median over the rounds, at the better of one core and all of them. With --write, each
+A step's time is the lowest median over the rounds on all cores and one round on a single core. With --write, each
 row replaces the one with the same first cell in the page's tables.
 """
 
@@ -11,12 +11,15 @@ import json
 import math
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from page_tables import figure, report
 from peer_programs import PROGRAMS
 
 HERE = Path(__file__).resolve().parent
@@ -43,6 +46,12 @@ class Run:
     # From the start of the process to the end of its first step.
     start_seconds: float
     megabytes: float
+    # The step outside `fit`.
+    bare_microseconds: float
+
+
+def json_from(command: list[str]) -> Any:
+    return json.JSONDecoder().raw_decode(subprocess.check_output(command, text=True))[0]
 
 
 def run(orrery: str, contender: str, name: str, seconds: str, cores: list[int]) -> Run:
@@ -54,12 +63,14 @@ def run(orrery: str, contender: str, name: str, seconds: str, cores: list[int]) 
     command += ["--seconds", seconds, *(["--task", task] if task else [])]
     command = ["taskset", "-c", ",".join(map(str, cores)), *command]
     start = time.time()
-    found = json.JSONDecoder().raw_decode(subprocess.check_output(command, text=True))[0]
-    if contender == "orrery" and not task:  # our start is timed as a whole process, its exit included
-        start = time.time()
-        subprocess.check_output([*command, "--once"])
+    found = json_from(command)
+    bare = math.nan
+    if contender == "orrery" and name in OPERATIONS and not task:
+        bare = json_from([*command, "--task", "step"])["microseconds"]
+        start = time.time()  # our start is timed as a whole process, its exit included
+        json_from([*command, "--once"])
         found["first_step_end"] = time.time()
-    return Run(found["microseconds"], found.get("first_step_end", math.nan) - start, found["peak_bytes"] / 1e6)
+    return Run(found["microseconds"], found.get("first_step_end", math.nan) - start, found["peak_bytes"] / 1e6, bare)
 
 
 def contenders_for(name: str, peers: list[str]) -> list[str]:
@@ -69,10 +80,6 @@ def contenders_for(name: str, peers: list[str]) -> list[str]:
     else:
         left_out = [] if name == "mlp48" or name.startswith("lnn") else ["jax-tuned"]
     return ["orrery", *(peer for peer in peers if peer not in left_out)]
-
-
-def figure(value: float) -> str:
-    return f"{value:,.{1 if value < 100 else 0}f}"
 
 
 def rows_for(name: str, runs: dict[str, list[Run]], peak: float) -> list[list[str]]:
@@ -89,20 +96,15 @@ def rows_for(name: str, runs: dict[str, list[Run]], peak: float) -> list[list[st
         sizes = [min(each.megabytes for each in runs[who]) for who in runs]
         rows.append([f"`{name}`", *(f"{x:.3g}" for x in (starts[0], min(starts[1:])))])
         rows[-1] += [f"{x:,.0f}" for x in (sizes[0], min(sizes[1:]))]
+        rows[-1].append(f"{ours / min(each.bare_microseconds for each in runs['orrery']):.2f}")
     return rows
 
 
-def write(page: Path, cells: list[str]) -> None:
-    """The row keeps its place. Another table may have the same first cell, but not as many."""
-    pattern = rf"^\| {re.escape(cells[0])} \|(?:[^|\n]*\|){{{len(cells) - 1}}}$"
-    text, count = re.subn(pattern, "| " + " | ".join(cells) + " |", page.read_text(), flags=re.MULTILINE)
-    if count != 1:
-        raise SystemExit(f"{page} has {count} rows of {len(cells)} cells for {cells[0]}")
-    ratios = [re.search(rf"^\| `{name}` \|(?:[^|\n]*\|){{3}} ([\d.]+) \|$", text, re.MULTILINE) for name in PROGRAMS]
-    if all(ratios):
-        mean = math.exp(sum(math.log(float(ratio[1])) for ratio in ratios if ratio) / len(ratios))
-        text = re.sub(r"^(\| Geometric mean \|.*\|)[^|]*\|$", rf"\1 {mean:.2f} |", text, flags=re.MULTILINE)
-    page.write_text(text)
+def report_mean(page: Path) -> None:
+    """Of the rows on the page, which other runs may have written."""
+    rows = [re.search(rf"^\| `{name}` \|.* ([\d.]+) \|$", page.read_text(), re.MULTILINE) for name in PROGRAMS]
+    mean = statistics.geometric_mean(float(row[1]) for row in rows if row)
+    report(page, ["Geometric mean", "", "", "", f"{mean:.2f}"])
 
 
 def main() -> None:
@@ -118,19 +120,23 @@ def main() -> None:
     if unknown := set(args.workloads) - {*OPERATIONS, *PROGRAMS}:
         parser.error(f"there is no workload {', '.join(unknown)}; choose from {', '.join([*OPERATIONS, *PROGRAMS])}")
     cores = sorted(os.sched_getaffinity(0))
-    core_peak = json.loads(subprocess.check_output([args.orrery, "bench", "peak", "--json"]))["operations_per_second"]
+    core_peak = json_from([args.orrery, "bench", "peak", "--json"])["operations_per_second"]
     print(f"{len(cores)} cores of {core_peak / 1e9:.1f} GFLOP/s")
 
     for name in args.workloads:
         runs: dict[str, list[Run]] = {contender: [] for contender in contenders_for(name, args.peers.split(","))}
-        for _round in range(args.rounds):
-            for allowed in [cores] if args.all_cores_only else [cores, cores[:1]]:
-                for contender, seen in runs.items():
-                    seen.append(run(args.orrery, contender, name, args.seconds, allowed))
+        # A step of seconds gains from every core, and outlasts changes in the machine's speed.
+        is_long = name.startswith("flow_paper")
+        rounds = [cores] * (1 if is_long else args.rounds)
+        if not (args.all_cores_only or is_long):
+            rounds.insert(1, cores[:1])
+        for allowed in rounds:
+            for contender, seen in runs.items():
+                seen.append(run(args.orrery, contender, name, args.seconds, allowed))
         for cells in rows_for(name, runs, core_peak * len(cores)):
-            print("| " + " | ".join(cells) + " |", flush=True)
-            if args.write:
-                write(args.write, cells)
+            report(args.write, cells)
+    if args.write and set(args.workloads) & set(PROGRAMS):
+        report_mean(args.write)
 
 
 if __name__ == "__main__":

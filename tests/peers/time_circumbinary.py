@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from page_tables import report_pair
 from rebound_circumbinary import PERIOD, System, are_bound, planets, simulation
 
 
@@ -47,11 +48,12 @@ def main() -> None:
     parser.add_argument("--orrery", type=Path, default=Path("build/apps/orrery"))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--systems", type=int, default=4000)
+    parser.add_argument("--write", type=Path, help="a page with a table for the results")
     arguments = parser.parse_args()
 
     draw = random.Random(0).uniform
     systems = [System(draw(0, 0.7), draw(0.1, 0.5), draw(5.5, 7)) for _ in range(arguments.systems)]
-    over_rebound, over_one_thread = [], []
+    pairs, over_one_thread = [], []
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "stable.csv"
         table.write_text("e,mu,a\n" + "".join(f"{e},{mu},{a}\n" for e, mu, a, *_ in systems))
@@ -65,9 +67,9 @@ def main() -> None:
                 raise SystemExit("not every system is stable, so the times cannot be compared")
             one, two = one / len(systems), two / len(systems)
             print(f"ms a system: REBOUND {theirs * 1e3:.1f}, one thread {one * 1e3:.3f}, two {two * 1e3:.3f}")
-            over_rebound.append(theirs / one)
+            pairs.append((one, theirs))
             over_one_thread.append(one / two)
-    print(f"One thread over REBOUND: {statistics.median(over_rebound):.0f}x (median)")
+    report_pair(arguments.write, "A stable planar system; REBOUND", *map(statistics.median, zip(*pairs)))
     print(f"Two threads over one: {statistics.median(over_one_thread):.2f}x (median), with the same bytes")
 
 

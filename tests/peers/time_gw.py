@@ -22,6 +22,7 @@ import lal
 import lalsimulation
 import numpy as np
 import pandas as pd
+from page_tables import report_pair
 
 TRIGGER = 1126259462.391
 FIRST_SAMPLE = 42561
@@ -31,6 +32,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("--orrery", default="build/apps/orrery")
 parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--write", type=Path, help="a page with a table for the results")
 options = parser.parse_args()
 bilby.core.utils.logger.setLevel("ERROR")
 strains = {name: options.data / f"{name[0]}-{name}_LOSC_4_V2-1126259446-32.hdf5" for name in ("H1", "L1")}
@@ -101,5 +103,6 @@ for _ in range(options.rounds):
         ]
     )
 print(f"Orrery has {values['heterodyne_nodes']} nodes, and bilby {binned.number_of_bins} bins")
-for task, (ours, theirs) in zip(["Waveform", "Exact likelihood", "Heterodyned likelihood"], np.min(rounds, axis=0)):
-    print(f"{task}: Orrery {ours * 1e6:.1f} us, peer {theirs * 1e6:.0f} us, {theirs / ours:.0f} times as fast")
+tasks = ["An IMRPhenomPv2 waveform; LAL", "An exact likelihood; bilby", "A heterodyned likelihood; bilby"]
+for task, (ours, theirs) in zip(tasks, np.min(rounds, axis=0)):
+    report_pair(options.write, task, ours, theirs)

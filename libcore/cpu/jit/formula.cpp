@@ -12,7 +12,7 @@ namespace {
 // clang-format off
 constexpr std::array traceable{
     MapOp::negate, MapOp::abs, MapOp::sign, MapOp::floor, MapOp::ceil, MapOp::round, MapOp::relu, MapOp::sqrt,
-    MapOp::exp, MapOp::expm1, MapOp::sigmoid, MapOp::softplus, MapOp::logaddexp,
+    MapOp::exp, MapOp::expm1, MapOp::tanh, MapOp::sigmoid, MapOp::softplus, MapOp::logaddexp,
     MapOp::add, MapOp::subtract, MapOp::multiply, MapOp::divide, MapOp::maximum, MapOp::minimum, MapOp::gate,
     MapOp::less, MapOp::less_equal, MapOp::equal, MapOp::not_equal, MapOp::clip, MapOp::where};
 // clang-format on
