@@ -12,6 +12,7 @@
 
 #include "cpu/gemm.hpp"
 #include "cpu/independent_loop.hpp"
+#include "cpu/simd.hpp"
 #include "tensor/body.hpp"
 
 namespace orrery::cpu {
@@ -62,21 +63,24 @@ void subtract_row(T* to, const T* from, Index columns, T factor) {
 
 enum class Form : std::uint8_t { lower, unit_lower, upper };
 
+template <class T>
+void substitute_by_rows(const Matrix<const T>& a, Form form, T* x, Index stride, Index n, Index columns) {
+  const bool lower = form != Form::upper;
+  for (Index step = 0; step < n; ++step) {
+    const Index i = lower ? step : n - 1 - step;
+    T* const row = x + i * stride;
+    for (Index k = lower ? 0 : i + 1; k < (lower ? i : n); ++k)
+      subtract_row(row, x + k * stride, columns, *a.at(i, k));
+    const T pivot = *a.at(i, i);
+    for (Index j = 0; form != Form::unit_lower && j < columns; ++j) row[j] /= pivot;
+  }
+}
+
 // x = a^-1 x, for a triangular a [n, n].
 template <class T>
 void substitute(const Matrix<const T>& a, Form form, T* x, Index stride, Index n, Index columns) {
+  if (n <= largest_base_case) return substitute_by_rows(a, form, x, stride, n, columns);
   const bool lower = form != Form::upper;
-  if (n <= largest_base_case) {
-    for (Index step = 0; step < n; ++step) {
-      const Index i = lower ? step : n - 1 - step;
-      T* const row = x + i * stride;
-      for (Index k = lower ? 0 : i + 1; k < (lower ? i : n); ++k)
-        subtract_row(row, x + k * stride, columns, *a.at(i, k));
-      const T pivot = *a.at(i, i);
-      for (Index j = 0; form != Form::unit_lower && j < columns; ++j) row[j] /= pivot;
-    }
-    return;
-  }
   const Index top = half_of(n);
   // Where each half starts and how long it is, in the order of solving.
   const auto [first, first_size] = lower ? std::pair(Index{0}, top) : std::pair(top, n - top);
@@ -134,6 +138,24 @@ struct Elimination {
   }
 };
 
+// With its sizes known to the compiler, a tiny system is a few dozen instructions.
+template <class T, Index n, Index columns>
+[[gnu::flatten]] void solve_tiny(const T* a, const T* b, T* result) {
+  std::array<T, n * n> copy;
+  std::copy_n(a, n * n, copy.begin());
+  std::copy_n(b, n * columns, result);
+  Elimination<T> lu{{copy.data(), n, 1}, n, result, columns};
+  unrolled<n>([&](auto k) { lu.eliminate(k, n); });
+  substitute_by_rows(part(lu.a, 0, 0), Form::unit_lower, result, columns, n, columns);
+  substitute_by_rows(part(lu.a, 0, 0), Form::upper, result, columns, n, columns);
+}
+
+// By rows, and then by columns.
+template <class T>
+constexpr auto tiny_solvers = []<Index... i>(std::integer_sequence<Index, i...>) {
+  return std::array{std::array{solve_tiny<T, i + 1, 1>, solve_tiny<T, i + 1, 2>}...};
+}(std::make_integer_sequence<Index, 4>{});
+
 // The upper triangle becomes u, with u'u = a. False if a is not positive definite.
 template <class T>
 bool cholesky(const Matrix<T>& a, Index n) {
@@ -171,6 +193,8 @@ void lower_cholesky(const T* a, T* result, Index n) {
 template <class T>
 void factorise(Routine routine, const T* a, const T* b, T* result, Index n, Index columns) {
   if (routine == Routine::cholesky) return lower_cholesky(a, result, n);
+  if (routine == Routine::solve && n <= 4 && columns <= 2)
+    return tiny_solvers<T>[n - 1][columns - 1](a, b, result);
   const bool solves = routine <= Routine::solve;
   if (solves) std::copy_n(b, n * columns, result);
   if (routine < Routine::solve) {
