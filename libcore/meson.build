@@ -13,6 +13,7 @@ core_sources = files(
   'cpu/factorise.cpp',
   'cpu/gemm.cpp',
   'cpu/index_kernels.cpp',
+  'cpu/jit/absent.cpp',
   'cpu/jit/formula.cpp',
   'cpu/kernels.cpp',
   'cpu/loops.cpp',
@@ -83,7 +84,10 @@ endif
 has_wide_vectors = host_machine.cpu_family() == 'x86_64' and isa in ['x86-64-v3', 'x86-64-v4']
 jit = get_option('jit').require(has_wide_vectors, error_message: 'it needs the isa x86-64-v3 or x86-64-v4')
 has_jit = cpp.has_header('xbyak/xbyak.h', required: jit)
-core_sources += has_jit ? files('cpu/jit/registers.cpp', 'cpu/jit/x86.cpp') : files('cpu/jit/absent.cpp')
+if has_jit
+  core_sources += files('cpu/jit/registers.cpp', 'cpu/jit/x86.cpp')
+  core_arguments += '-DORRERY_JIT'
+endif
 summary('Generated elementwise code', has_jit, bool_yn: true)
 
 processor_check = '-Wl,--undefined=orrery_check_processor'

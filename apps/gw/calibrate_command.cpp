@@ -14,7 +14,7 @@ class Calibrate : public SpanningCommand {
  public:
   void declare(Options& options) override {
     options.path("--model", model_, "A flow from `gw train`");
-    options.path("--out", out_, "The folder to write ");
+    options.path("--out", out_, "The folder to write");
     options.count("--injections", calibration_.injections, {5, 1e6},
                   "Events to draw from the model's prior, in its noise");
     calibration_.inference.declare(options);

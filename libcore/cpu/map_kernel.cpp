@@ -162,24 +162,27 @@ class Assembler {
     if (view.is_uniform()) return {Port::Kind::uniform, view.offset, place};
     if (takes_rows && fits_rows(view))
       return {Port::Kind::rows, view.offset, place, view.strides[0], view.strides[1]};
-    if (view.shape.rank() > 1 || !read_columns_from(value))
-      program_.instructions.emplace_back(CopyInstruction{value.port.emplace(take_tile()), place, view});
-    return *value.port;
+    if (const std::optional<Port> column = read_columns_from(value)) return *column;
+    const Port tile = value.port.emplace(take_tile());
+    program_.instructions.emplace_back(CopyInstruction{tile, place, view});
+    return tile;
   }
 
   // A column is read with those after it that the chain needs, if they are enough to pay for a transposition.
-  bool read_columns_from(Value& first) {
+  std::optional<Port> read_columns_from(const Value& first) {
+    if (first.view.shape.rank() > 1) return std::nullopt;
     std::vector<Value*> columns;
     for (Layout view = first.view;; ++view.offset) {
       const auto next = find_value(first.node, view);
       if (next == values_.end() || next->port || next->last_reader < position_) break;
       columns.push_back(&*next);
     }
-    if (columns.size() < 4) return false;
+    if (columns.size() < 4) return std::nullopt;
+    const Port tile{Port::Kind::tile, program_.tile_count};
     for (Value* column : columns) column->port = {Port::Kind::tile, program_.tile_count++};
     program_.instructions.emplace_back(
-        ColumnsInstruction{*first.port, spec_.places[first.node], first.view, std::ssize(columns)});
-    return true;
+        ColumnsInstruction{tile, spec_.places[first.node], first.view, std::ssize(columns)});
+    return tile;
   }
 
   bool is_kept(std::size_t i) const { return spec_.places[spec_.ids[i]].slot != Place::nowhere; }

@@ -128,9 +128,9 @@ class Generator : public Xbyak::CodeGenerator {
         write_term(term, vector_register(std::max(target, 0)), index);
       } else if (action == Placed::Action::spill) {
         slots_ = std::max(slots_, index + 1);
-        vmovaps(ptr[rsp + index * vector_bytes], vector_register(target));
+        vmovaps(slot(index), vector_register(target));
       } else {
-        vmovaps(vector_register(target), ptr[rsp + index * vector_bytes]);
+        vmovaps(vector_register(target), slot(index));
       }
     }
   }
@@ -223,6 +223,8 @@ class Generator : public Xbyak::CodeGenerator {
     const int offset = vector * lanes_ * size;
     return ptr[rax + (stream.row_stride == Stream::dense ? element_ : column_) * size + offset];
   }
+
+  Xbyak::Address slot(Index index) const { return ptr[rsp + index * vector_bytes]; }
 
   void broadcast_s(const Xbyak::Xmm& result, const Xbyak::Address& source) { vbroadcastss(result, source); }
   void broadcast_d(const Xbyak::Xmm& result, const Xbyak::Address& source) {
