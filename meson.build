@@ -9,6 +9,10 @@ add_project_arguments('-Wno-missing-field-initializers', '-fno-math-errno', '-DE
 if cpp.get_id() == 'gcc'
   add_project_arguments('-Wno-stringop-overflow', '-Wno-maybe-uninitialized', language: 'cpp')
 endif
+# Our pragmas allow a loop to be vectorised, and clang warns where the processor has no instruction for it.
+if cpp.get_id() == 'clang'
+  add_project_arguments('-Wno-pass-failed', language: 'cpp')
+endif
 
 # A parent project's standard and optimisation would otherwise apply, and Orrery is of no use unoptimised.
 # Meson 1.0 ignores its own options for these in a subproject, and warns about the flags' short forms.
