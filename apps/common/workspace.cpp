@@ -45,8 +45,13 @@ Workspace::Workspace(const OutputLock& lock, const Json& settings, bool force)
   if (!ranks::agree(settings.dump()))
     throw InputError("the ranks have different options, or see different files; they need one file system");
   if (!is_ours_) return;
-  claim(with_version(settings), force);
   if (!lock.is_for_stream()) defer_interrupts();
+  try {
+    claim(with_version(settings), force);
+  } catch (...) {
+    stop_deferring_interrupts();
+    throw;
+  }
 }
 
 void Workspace::claim(const Json& settings, bool force) {

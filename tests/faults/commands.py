@@ -118,6 +118,15 @@ class Run:
         return messages
 
 
+def listing(folder: Path) -> set[str]:
+    """The files under it, which a command may be changing."""
+    return {os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names}
+
+
+def has_progress(folder: Path) -> bool:
+    return any(name.endswith("orrery-settings.json") for name in listing(folder))
+
+
 def contents(folder: Path) -> dict[str, bytes]:
     """Every file and folder under it, by name."""
     return {str(path.relative_to(folder)): path.read_bytes() if path.is_file() else b"" for path in folder.rglob("*")}

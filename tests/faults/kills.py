@@ -5,16 +5,31 @@ import argparse
 import os
 import random
 import signal
+from contextlib import suppress
 from pathlib import Path
 
-from commands import Command, Run, contents, differences, emptied, for_each_command, without_timings
+from commands import (
+    Command,
+    Run,
+    contents,
+    differences,
+    emptied,
+    for_each_command,
+    has_progress,
+    listing,
+    without_timings,
+)
 
 FOLDER = Path("place")
 OUT = FOLDER / "out"
 
 
-def listing() -> set[str]:
-    return {os.path.join(folder, name) for folder, _, names in os.walk(FOLDER) for name in names}
+def time_of_last_save() -> int:
+    """A folder's time changes with every rename in it."""
+    for folder in (f"{OUT}.partial", OUT / "orrery.partial"):
+        with suppress(OSError):
+            return os.stat(folder).st_mtime_ns
+    return 0
 
 
 def run_unbroken(command: Command) -> tuple[float, float]:
@@ -24,29 +39,26 @@ def run_unbroken(command: Command) -> tuple[float, float]:
     seen, seen_at, longest = None, 0.0, 0.0
     while run.is_running():
         longest = max(longest, run.seconds - seen_at)
-        # A folder's time changes with every rename in it.
-        if (
-            stamps := [os.stat(f).st_mtime_ns for f in (f"{OUT}.partial", OUT / "orrery.partial") if os.path.isdir(f)]
-        ) != seen:
-            seen, seen_at = stamps, run.seconds
+        if (saved := time_of_last_save()) != seen:
+            seen, seen_at = saved, run.seconds
     run.succeed()
     return run.seconds, longest
 
 
 def stop_once(command: Command, number: int, delay: float, waits_for_writing: bool) -> bool:
     """Returns whether the command was stopped before its end."""
+    is_fresh = not has_progress(FOLDER)
     run = Run(command.line, "--out", OUT)
     while run.is_running() and run.seconds < delay:
         pass
-    files = listing()
-    while waits_for_writing and run.is_running() and listing() == files:
+    files = listing(FOLDER)
+    while waits_for_writing and run.is_running() and listing(FOLDER) == files:
         pass
-    has_begun = any(FOLDER.rglob("orrery-settings.json"))
     if run.process.poll() is None:
         run.signal(number)
     status, messages = run.end()
     assert status in (0, -number), f"it ended with {status}: {messages}"
-    if number == signal.SIGINT and has_begun and any(FOLDER.rglob("orrery-settings.json")):
+    if number == signal.SIGINT and has_progress(FOLDER) and (is_fresh or "Continuing" in messages):
         assert "same command again" in messages, f"Ctrl-C did not say how to continue: {messages}"
     return status != 0
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from commands import Command, Run, contents, differences, emptied, for_each_command, without_timings
+from commands import Command, Run, contents, differences, emptied, for_each_command, has_progress, without_timings
 
 DISK = Path("disk")
 OUT = DISK / "out"
@@ -38,12 +38,12 @@ def check_rival(command: Command) -> None:
     """Leaves a finished run."""
     first = Run(command.line, "--out", OUT)
     # The shortest commands may end unseen, so the lock is also tried by `check_held_lock`.
-    while first.is_running() and not any(DISK.rglob("orrery-settings.json")):
+    while first.is_running() and not has_progress(DISK):
         pass
     if first.process.poll() is None:
         first.signal(signal.SIGSTOP)
         try:
-            if any(DISK.rglob("orrery-settings.json")):
+            if has_progress(DISK):
                 refused(Run(command.line, "--out", OUT, "--seed", "1"), "another orrery is at work")
         finally:
             first.signal(signal.SIGCONT)
