@@ -68,6 +68,9 @@ struct KernelSpec {
   const Place& place(std::size_t operand) const { return places[node().operands[operand].node]; }
 };
 
+// In elements of one outer item.
+inline constexpr Index least_threaded_scatter = 1 << 16;
+
 BlockKernel make_kernel(const KernelSpec& spec);
 
 BlockKernel map_kernel(const KernelSpec& spec);

@@ -43,17 +43,17 @@ PackedPanels& empty_panels() {
   return panels;
 }
 
+bool may_use_threads(const Node& node) {
+  if (node.is<Routine>()) return cost_of(node) / static_cast<double>(node.rows) > least_threaded_cost;
+  if (node.is<ScatterAdd>()) return node.operands[1].layout.shape.elements(1) >= least_threaded_scatter;
+  return node.is<Opaque>();
+}
+
 // Threads that wait for the next stage can help no kernel with threads of its own, and should not wait long.
 bool ends_team(const Graph& graph, const Stage& stage) {
+  const auto uses_threads = [&](const Step& step) { return may_use_threads(graph.nodes[step.nodes[0]]); };
   return std::ranges::any_of(stage.jobs, [&](const Job& job) {
-    return (job.rows == 1 && job.cost > least_balanced_cost) ||
-           std::ranges::any_of(job.steps, [&](const Step& step) {
-             const Node& node = graph.nodes[step.nodes[0]];
-             return node.is<Opaque>() ||
-                    (node.is<Routine>() &&
-                     cost_of(node) / static_cast<double>(node.rows) > least_threaded_cost) ||
-                    (node.is<ScatterAdd>() && node.operands[0].layout.shape.elements(1) >= (1 << 16));
-           });
+    return (job.rows == 1 && job.cost > least_balanced_cost) || std::ranges::any_of(job.steps, uses_threads);
   });
 }
 

@@ -172,7 +172,7 @@ BlockKernel scatter_add_kernel(const KernelSpec& spec) {
           scatter_columns(block.at<T>(result, outer * length * inner), length, source.at<T>(block, outer, 0),
                           source.view, indices.at<Index>(block, outer, 0), indices.view, first, end);
         };
-        if (inner <= strip || indices.view.shape.elements(1) < (1 << 16)) {
+        if (inner <= strip || indices.view.shape.elements(1) < least_threaded_scatter) {
           add_columns(0, inner);
         } else {
           tbb::parallel_for(Index{0}, inner, strip,

@@ -60,7 +60,7 @@ bool is_zero(const Graph& graph, const Operand& operand) {
 }
 
 // The pieces of the sum of two concatenations, if one or the other is zero in every column. The gradients of
-// slices that do not overlap are such a sum.
+// slices that do not overlap are such a sum. Adding the zeros would only turn -0 into 0.
 std::optional<Pieces> interleaved(const Graph& graph, Pieces left, Pieces right) {
   Pieces sum;
   for (auto a = left.begin(), b = right.begin(); a != left.end();) {
