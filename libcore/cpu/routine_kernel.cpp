@@ -79,15 +79,6 @@ template <class T>
 Index search(const T* sorted, Index length, T value, bool right) {
   const auto before = [](T a, T b) { return or_lone_nan(a < b, b, a); };
   const auto goes_after = [&](T edge) { return right ? !before(value, edge) : before(edge, value); };
-  // A few edges are all compared at once.
-  if constexpr (std::floating_point<T>) {
-    if (length < lanes<T> && !std::isnan(value)) {
-      const Vector<T> edges = load_first(sorted, length, std::numeric_limits<T>::quiet_NaN());
-      const Vector<T> passed =
-          math::select(right ? edges <= value : edges < value, Vector<T>(1), Vector<T>(0));
-      return static_cast<Index>(combine_lanes<1, T>(passed, std::plus{}));
-    }
-  }
   Index low = 0;
   for (; length > 1; length -= length / 2) low += goes_after(sorted[low + length / 2 - 1]) * (length / 2);
   return low + goes_after(sorted[low]);
