@@ -69,7 +69,8 @@ Graph merge_summed_products(Graph graph) {
     if (terms[id].size() > 1) {
       std::vector<Node> products;
       for (const NodeId term : terms[id]) products.push_back(renumbered.at(term));
-      node.primitive = Matmul{};
+      // The sum's own shape may not divide into the product's rows.
+      node = products[0];
       node.operands = {append_joined(result, products, 0), append_joined(result, products, 1)};
     }
     result.nodes.push_back(std::move(node));

@@ -89,7 +89,7 @@ void simplify(const Graph& graph, Node& node) {
   const Node* const right = whole_concatenation(graph, node.operands[1]);
   if (left == nullptr || right == nullptr || outer_of(*left) != outer_of(*right)) return;
   if (std::optional<Pieces> pieces = interleaved(graph, left->operands, right->operands))
-    node = {Concatenate{}, std::move(*pieces), node.shape, node.dtype};
+    node = {Concatenate{}, std::move(*pieces), left->shape, node.dtype};
 }
 
 // Higher derivatives negate twice, which would hide work that they share.

@@ -9,7 +9,7 @@
 
 namespace orrery {
 
-// Rewrites the node as a cheaper one, if there is one.
+// Rewrites the node as a cheaper one, if there is one. It has the same elements, but perhaps another shape.
 void simplify(const Graph& graph, Node& node);
 
 // An earlier value that the node only repeats.

@@ -57,7 +57,7 @@ Tensor Trace::record(const Primitive& primitive, std::span<const Tensor> operand
   }
   if (const std::optional<Operand> same = repeated_value(graph_, node)) return view(*same);
   simplify(graph_, node);
-  return result_of(add(std::move(node)));
+  return view({add(std::move(node)), dtype, Layout::dense(shape)});
 }
 
 Tensor Trace::result_of(NodeId id) {

@@ -240,6 +240,22 @@ BOOST_AUTO_TEST_CASE(a_weight_used_several_times_gets_one_product_for_its_gradie
   BOOST_TEST(plan.find("matmul") == plan.rfind("matmul"), plan);
 }
 
+BOOST_AUTO_TEST_CASE(sums_that_the_compiler_rewrites_may_have_any_shape) {
+  const Tensor x = random::normal(Key(0), {300, 200});
+  for (const Shape& shape : {Shape{60'000}, Shape{200, 300}, Shape{8, 7500}}) {
+    const auto sums = [&](const Tensor& a) {
+      const auto padded = [&](Index first, Index end) {
+        return reshape(pad(slice(a, 1, first, end), 1, first, 200 - end), shape);
+      };
+      const auto product = [&](Index first) {
+        return reshape(matmul(slice(a, 1, first, first + 3), slice(a, 0, first, first + 3)), shape);
+      };
+      return std::pair(sin(padded(0, 70) + padded(70, 200)), sin(product(0) + product(3)));
+    };
+    BOOST_TEST(close(ravel(compile(sums)(x)), ravel(sums(x)), {.absolute = 1e-13}));
+  }
+}
+
 // Its threads wait for each other between stages, and must not wait for one that has failed.
 BOOST_AUTO_TEST_CASE(an_error_in_any_share_of_a_stage_ends_the_plan) {
   const auto centred = compile([](const Tensor& x, const Tensor& index) {
