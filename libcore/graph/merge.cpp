@@ -4,15 +4,19 @@
 #include <map>
 
 #include "graph/passes.hpp"
-#include "graph/rows.hpp"
 
 namespace orrery {
 namespace {
 
 constexpr Index deepest_merged = 512;
 
+// A large product whose operands are smaller than its result.
 bool is_shallow(const Node& node) {
-  return is_outer_product(node) && node.operands[0].layout.shape[0] == 1 && node.bytes() > large_matrix_bytes;
+  if (!node.is<Matmul>()) return false;
+  const Shape& left = node.operands[0].layout.shape;
+  const Shape& right = node.operands[1].layout.shape;
+  return left[0] == 1 && node.size() > left.elements() + right.elements() &&
+         node.bytes() > large_matrix_bytes;
 }
 
 // For each node that is a sum of shallow products and nothing else, those products.

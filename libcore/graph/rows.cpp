@@ -74,11 +74,6 @@ bool rows_line_up(const Graph& graph, const Node& node, std::size_t operand) {
          stays_in_rows(node.operands[operand].layout, source.size(), node.rows);
 }
 
-bool is_outer_product(const Node& node) {
-  return node.is<Matmul>() &&
-         node.size() > node.operands[0].layout.shape.elements() + node.operands[1].layout.shape.elements();
-}
-
 // The square root weighs the threads that can be used against the partial results that must be joined.
 Index partial_count(Index rows) {
   const auto root = static_cast<std::uint64_t>(std::sqrt(static_cast<double>(rows) / 32));

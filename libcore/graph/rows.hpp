@@ -17,9 +17,6 @@ bool stays_in_rows(const Layout& view, Index buffer_size, Index rows);
 // Row r of `node` needs only row r of the node behind that operand.
 bool rows_line_up(const Graph& graph, const Node& node, std::size_t operand);
 
-// A product whose operands are cheaper to keep than its result.
-bool is_outer_product(const Node& node);
-
 // How many partial results a reduction over `rows` keeps. It depends on nothing else, so neither does the
 // rounding.
 Index partial_count(Index rows);
